@@ -130,8 +130,8 @@ def _readme(report: Report, environments: list[dict], commit: str, runs: int) ->
     ]
     sections = [
         TITLE,
-        f"{len(results.runs)} runs of the `{EXPERIMENT}` experiment and {runs - len(results.runs)} with other "
-        f"reference images, made by commit {escape_markdown(commit)}. `python -m benchmark.publish` "
+        f"{len(results.runs)} runs of the `{EXPERIMENT}` experiment and {runs - len(results.runs)} with "
+        f"other reference images, made by commit {escape_markdown(commit)}. `python -m benchmark.publish` "
         "writes this folder; `latentbench report --results reports/reference` builds the report from it.",
         "`runs/` holds the results. Only one run per MNIST task and method keeps its images. "
         "`summary.csv`, `tables/` and `figures/` are made from them.",

@@ -209,5 +209,5 @@ def _caveat(
     if missing := rows_of(results.missing, task=task)["method"].isin(methods).sum():
         faults.append(f"planned runs missing: {missing}")
     if min((scores.groupby(level="split").size() >= seeds).sum() for scores in used) < PAPER_SPLITS:
-        faults.append(f"fewer splits x seeds than {PAPER_SPLITS} x {seeds}")
+        faults.append(f"under {PAPER_SPLITS} splits x {seeds} seeds")
     return f"incomplete grid ({'; '.join(faults)})" if faults else ""

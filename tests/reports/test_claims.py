@@ -160,4 +160,4 @@ def test_incomplete_grids_are_flagged():
     records = grid("baseline", LOW) + grid("translate", HIGH)
     assert verdict(2, records, planned=[record(method="rotate")]).caveat == ""
     assert "planned runs missing: 1" in verdict(2, records, planned=[record(split=4)]).caveat
-    assert "than 4 x 3" in verdict(2, records[1:]).caveat
+    assert "under 4 splits x 3 seeds" in verdict(2, records[1:]).caveat
