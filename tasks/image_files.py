@@ -1,0 +1,86 @@
+"""The image files in a folder or a zip, opened one at a time."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from tasks.task import DataError
+
+SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+class ImageFiles:
+    """`names` are sorted paths inside the source. Hidden files, `__MACOSX` and non-images are left out."""
+
+    def __init__(self, path: Path, archive: zipfile.ZipFile | None) -> None:
+        self.path = path
+        self._archive = archive
+        # `**/*` alone would not look inside a subfolder that is a symbolic link.
+        found = [] if archive else [*path.glob("*"), *path.glob("*/**/*")]
+        names = archive.namelist() if archive else (file.relative_to(path).as_posix() for file in found)
+        self.names = sorted(filter(_is_image, names))
+
+    def stamp(self, name: str) -> tuple[int, int]:
+        """Changes when the file does, and is found without reading the file."""
+        if self._archive:
+            member = self._archive.getinfo(name)
+            return member.file_size, member.CRC
+        status = (self.path / name).stat()
+        return status.st_size, status.st_mtime_ns
+
+    def read(self, name: str) -> Image.Image:
+        """The image, upright, as 8-bit grey or RGB. What is transparent becomes black."""
+        try:
+            content = self._archive.read(name) if self._archive else (self.path / name).read_bytes()
+            return _grey_or_rgb(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
+        except Image.UnidentifiedImageError as error:
+            raise DataError(f"{name} in {self.path} is not an image. Replace or remove it.") from error
+        except _READ_ERRORS as error:
+            raise DataError(f"cannot read {name} in {self.path} ({error}). Replace or remove it.") from error
+
+
+@contextmanager
+def open_image_files(path: Path) -> Iterator[ImageFiles]:
+    if path.is_dir():
+        yield ImageFiles(path, None)
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            yield ImageFiles(path, archive)
+    else:
+        raise DataError(
+            f"{path} is neither a folder nor a whole zip file."
+            if path.exists()
+            else f"{path} does not exist."
+        )
+
+
+_READ_ERRORS = (
+    *(OSError, ValueError, SyntaxError, Image.DecompressionBombError),  # Pillow's
+    *(zipfile.BadZipFile, zlib.error, RuntimeError),  # a damaged or encrypted zip
+)
+
+
+def _is_image(name: str) -> bool:
+    path = PurePosixPath(name)
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
+    return path.suffix.lower() in SUFFIXES and not hidden and not name.endswith("/")
+
+
+def _grey_or_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow's own conversion of these modes clips at 255 instead of scaling.
+        top = 1 if image.mode == "F" else 65535
+        pixels = np.asarray(image) / top
+        if not ((pixels >= 0) & (pixels <= 1)).all():
+            raise ValueError(f"its pixels are NaN or outside 0 to {top}")
+        return Image.fromarray((pixels * 255).round().astype(np.uint8))
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return image.convert(mode)
