@@ -1,0 +1,158 @@
+"""BoTorch's default GP in closed form. Fitting and proposing use NumPy; predictions run on any device."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy.linalg.blas import dtrmm
+from scipy.optimize import minimize
+from torch import Tensor
+
+from baselines.acquisition import ascend, candidates, log_ei
+from baselines.gp import GP, Box
+from baselines.likelihood import MIN_NOISE, NOISE_PRIOR, gaussian_loss, inverse_factor, log_normal_loss
+
+MIN_LENGTHSCALE = 0.025
+NEAR_POINTS = 8
+RESTARTS = 8  # from each of the two sets of draws
+EVALUATIONS = 50
+BLOCK_POINTS = 2**15
+CHUNK_ENTRIES = {"cpu": 2**16, "cuda": 2**25}
+
+
+class FastGP(GP):
+    """k(x, x') = exp(-|(x - x') / lengthscales|^2 / 2), with a constant mean and Gaussian noise."""
+
+    noise: float
+    constant: float
+    log_likelihood: float  # of the last fit: per point, with the priors, as BoTorch reports it
+
+    @property
+    def lengthscales(self) -> np.ndarray:
+        return self._lengthscales
+
+    def set_hyperparameters(self, lengthscales: np.ndarray, noise: float, constant: float) -> None:
+        self._lengthscales, self.noise, self.constant = lengthscales, noise, constant
+        self._scaled = self._scale(self.points)
+        covariance = _kernel(self._scaled, self._scaled) + noise * np.eye(len(self.points))
+        # The Cholesky factor is kept inverted: a product with it is quicker than a solve.
+        self._inverse = inverse_factor(covariance)
+        self._solve()
+
+    def posterior(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        alpha, inverse = (torch.from_numpy(array).to(points.device) for array in (self._alpha, self._inverse))
+        means, variances = [], []
+        for cross in self._cross_covariances(points):
+            means.append(cross @ alpha)
+            # torch has no triangular product, which on a CPU halves the work.
+            half = cross @ inverse.T if cross.is_cuda else torch.from_numpy(self._whiten(cross.numpy()))
+            variances.append(torch.linalg.vector_norm(half, dim=1))
+        return self.constant + torch.cat(means), (1 - torch.cat(variances).square()).clamp_min(0)
+
+    def mean(self, points: Tensor) -> Tensor:
+        alpha = torch.from_numpy(self._alpha).to(points.device)
+        return self.constant + torch.cat([cross @ alpha for cross in self._cross_covariances(points)])
+
+    def log_ei(self, points: np.ndarray) -> np.ndarray:
+        """(m, d) -> (m,)"""
+        cross = _kernel(self._scale(points), self._scaled)
+        mean = self.constant + cross @ self._alpha
+        half = self._whiten(cross)
+        return log_ei(mean, 1 - np.einsum("mn,mn->m", half, half), self._best)[0]
+
+    def log_ei_and_gradient(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(m, d) -> (m,), (m, d)"""
+        scaled = self._scale(points)
+        cross = _kernel(scaled, self._scaled)
+        half = cross @ self._inverse.T
+        variance = 1 - np.einsum("mn,mn->m", half, half)
+        value, by_mean, by_variance = log_ei(self.constant + cross @ self._alpha, variance, self._best)
+        pull = cross * (by_mean[:, None] * self._alpha - 2 * by_variance[:, None] * (half @ self._inverse))
+        return value, (pull @ self._scaled - pull.sum(1)[:, None] * scaled) / self._lengthscales
+
+    def propose(self, box: Box, rng: np.random.Generator) -> np.ndarray:
+        """Climbs from the most promising of many draws: some anywhere in the box, some near the best points."""
+        best_points = self.points[np.argsort(-self.values, kind="stable")[:NEAR_POINTS]]
+        anywhere, near = candidates(best_points, box, rng)
+        starts = np.vstack([draws[np.argsort(-self.log_ei(draws))[:RESTARTS]] for draws in (anywhere, near)])
+        points, values = ascend(self.log_ei_and_gradient, starts, box, EVALUATIONS, self._lengthscales)
+        return points[values.argmax()]
+
+    def _fit(self) -> None:
+        dimensions = self.points.shape[1]
+        centre = np.append(np.full(dimensions, math.sqrt(2) + 0.5 * math.log(dimensions)), NOISE_PRIOR[0])
+        width = np.append(np.full(dimensions, math.sqrt(3)), NOISE_PRIOR[1])
+        bounds = [(math.log(MIN_LENGTHSCALE), 20)] * dimensions + [(math.log(MIN_NOISE), 20), (None, None)]
+        modes = np.append(centre - width**2, 0)
+        arguments = (self.points - 0.5, self.targets, centre, width)
+        best = minimize(_loss, modes, arguments, "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-8})
+        self.log_likelihood = -best.fun
+        self.set_hyperparameters(np.exp(best.x[:-2]), math.exp(best.x[-2]), best.x[-1])
+
+    def _extend(self) -> None:
+        """A new point adds one row to the Cholesky factor, and so to its inverse."""
+        new = self._scale(self.points[-1:])
+        row = self._inverse @ _kernel(new, self._scaled)[0]
+        corner = math.sqrt(max(1 - row @ row, 0) + self.noise)
+        inverse = np.zeros((len(self.points),) * 2, order="F")
+        inverse[:-1, :-1] = self._inverse
+        inverse[-1] = np.append(-row @ self._inverse, 1) / corner
+        self._inverse, self._scaled = inverse, np.vstack([self._scaled, new])
+        self._solve()
+
+    def _solve(self) -> None:
+        targets = self.targets
+        self._alpha = (self._inverse @ (targets - self.constant)) @ self._inverse
+        self._best = targets.max()
+
+    def _cross_covariances(self, points: Tensor) -> Iterator[Tensor]:
+        """k(points, data) in blocks of rows, `(rows, n)` each: cache-sized on a CPU, and of bounded size anywhere."""
+        training, lengthscales = (
+            torch.from_numpy(a).to(points.device) for a in (self._scaled, self._lengthscales)
+        )
+        # Two more columns make one product give the whole exponent; in base 2, which torch computes faster.
+        right = _with_norm(training, 1).T * math.log2(math.e)
+        for block in points.split(BLOCK_POINTS):
+            left = _with_norm((block.double() - 0.5) / lengthscales, 0)
+            for rows in left.split(CHUNK_ENTRIES[points.device.type] // len(training) + 1):
+                yield (rows @ right).exp2_()
+
+    def _whiten(self, cross: np.ndarray) -> np.ndarray:
+        """L^-1 k for each row k of `cross` (m, n), which is overwritten."""
+        return dtrmm(1.0, self._inverse, cross.T, lower=True, overwrite_b=True).T
+
+    def _scale(self, points: np.ndarray) -> np.ndarray:
+        return (points - 0.5) / self._lengthscales
+
+
+def _kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(m, d), (n, d) -> (m, n), for points already divided by the lengthscales."""
+    exponent = left @ right.T
+    exponent -= 0.5 * np.einsum("md,md->m", left, left)[:, None]
+    exponent -= 0.5 * np.einsum("nd,nd->n", right, right)
+    return np.exp(exponent, out=exponent)
+
+
+def _with_norm(scaled: Tensor, slot: int) -> Tensor:
+    """(m, d) -> (m, d + 2): -|x|^2 / 2 in new column `slot`, and 1 in the other."""
+    extra = scaled.new_ones(len(scaled), 2)
+    extra[:, slot] = -0.5 * torch.linalg.vector_norm(scaled, dim=1).square()
+    return torch.cat([scaled, extra], dim=1)
+
+
+def _loss(
+    parameters: np.ndarray, points: np.ndarray, targets: np.ndarray, centre: np.ndarray, width: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """-(log marginal likelihood + log priors) / n and its gradient, at (log lengthscales, log noise, constant)."""
+    scaled, noise = points / np.exp(parameters[:-2]), math.exp(parameters[-2])
+    covariance = _kernel(scaled, scaled)
+    covariance.flat[:: len(points) + 1] += noise
+    loss, slope, alpha = gaussian_loss(covariance, targets - parameters[-1])
+    by_noise = 0.5 * noise * slope.trace()
+    # dK/dlog(lengthscale) = K (x - x')^2, which is zero on the diagonal, where the noise is.
+    slope *= covariance
+    by_lengthscale = slope.sum(1) @ scaled**2 - np.einsum("nd,nd->d", slope @ scaled, scaled)
+    prior_loss, by_prior = log_normal_loss(parameters[:-1], centre, width)
+    gradient = np.append(np.append(by_lengthscale, by_noise) + by_prior, -alpha.sum())
+    return (loss + prior_loss) / len(points), gradient / len(points)
