@@ -88,7 +88,9 @@ def read_record(path: Path) -> Record:
     header, arrays = read_archive(path, RUN_FORMAT)
     del header["format"]
     for group in ("probes/", "images/"):
-        members = {name.removeprefix(group): array for name, array in arrays.items() if name.startswith(group)}
+        members = {
+            name.removeprefix(group): array for name, array in arrays.items() if name.startswith(group)
+        }
         header[group.rstrip("/")] = members
     try:
         return Record(**header | {"id": RunId(**header["id"]), "values": arrays["values"]})
