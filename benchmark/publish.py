@@ -30,9 +30,7 @@ def publish(results: Path, commit: str, out: Path) -> Report:
     _check_replaceable(out, results)
     found = find([results])
     if not found.records:
-        raise UsageError(
-            f"no finished runs in {results}. Run `make leaderboard` and `make robustness` first."
-        )
+        raise UsageError(f"no finished runs in {results}. Run `make leaderboard` and `make robustness` first.")
     shown = choose(found, EXPERIMENT)
     shown = replace(shown, records=strip_images(shown.records))
     related = [
@@ -46,13 +44,9 @@ def publish(results: Path, commit: str, out: Path) -> Report:
         _write_digest(report, staged)
         runs = [record for each in (shown, *related) for record in each.records]
         everything = to_results(replace(shown, records=runs))
-        (staged / "README.md").write_text(
-            _readme(report, everything.environments, commit, len(runs)), "utf-8"
-        )
+        (staged / "README.md").write_text(_readme(report, everything.environments, commit, len(runs)), "utf-8")
         if (size := _size(staged)) > MAX_BYTES:
-            raise UsageError(
-                f"the reference would take {size:,} bytes, over {MAX_BYTES:,}. Publish fewer runs."
-            )
+            raise UsageError(f"the reference would take {size:,} bytes, over {MAX_BYTES:,}. Publish fewer runs.")
         for part in ("runs", "tables", "figures"):
             if (out / part).exists():
                 shutil.rmtree(out / part)
@@ -106,11 +100,7 @@ def _write_runs(selections: list[Selection], folder: Path) -> None:
 
 def _write_digest(report: Report, folder: Path) -> None:
     files = {"summary.csv": frame_to_csv(summary_frame(report.results)).encode()}
-    files |= {
-        f"tables/{name}.md": to_markdown(table).encode()
-        for name, table in report.tables.items()
-        if table.rows
-    }
+    files |= {f"tables/{name}.md": to_markdown(table).encode() for name, table in report.tables.items() if table.rows}
     rendered = figures.render(report.results, MAIN_FIGURES)
     files |= {f"figures/{name}": content for name, content in rendered.items() if name.endswith(".png")}
     for name, content in files.items():

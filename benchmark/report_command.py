@@ -26,17 +26,13 @@ def report(results: list[Path] | None, experiment: str | None, out: Path) -> Non
         raise UsageError(f"{out} holds the published reference. Choose another --out.")
     folders = results or [DEFAULT_RESULTS]
     found = find(folders)
-    published = (
-        found if [folder.resolve() for folder in folders] == [REFERENCE.resolve()] else find([REFERENCE])
-    )
+    published = found if [folder.resolve() for folder in folders] == [REFERENCE.resolve()] else find([REFERENCE])
     notices = list(found.skipped)
     if not found.records:
         where = ", ".join(map(str, folders))
         if results or not published.records:
             raise UsageError(" ".join([f"no finished runs in {where}.", *found.skipped, _MAKE_SOME]))
-        notices += [
-            f"There are no runs in ./{where}, so this shows the published reference (reports/reference)."
-        ]
+        notices += [f"There are no runs in ./{where}, so this shows the published reference (reports/reference)."]
         notices += published.skipped
         found = published
     content = assemble(found, experiment, published, notices)
@@ -66,7 +62,5 @@ def _comparable(own: Selection, published: Found, notices: list[str]) -> tuple[R
     alike = [record for record in reference.records if (record.id.task, record.id.basis) in bases]
     unlike = {record.id.task for record in reference.records} - {record.id.task for record in alike}
     if tasks := sorted(unlike & {task for task, _ in bases}):
-        notices.append(
-            f"Not compared with the reference, which has other data or settings: {', '.join(tasks)}."
-        )
+        notices.append(f"Not compared with the reference, which has other data or settings: {', '.join(tasks)}.")
     return to_results(own), to_results(replace(reference, records=alike))

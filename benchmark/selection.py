@@ -188,9 +188,7 @@ def _default_order(found: Found) -> list[str]:
 
 def _frame(rows: Sequence[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
     # Stated types keep an empty frame usable like any other.
-    types = dict.fromkeys(["task", "method", "name", "kind"], str) | dict.fromkeys(
-        ["split", "seed", "round"], int
-    )
+    types = dict.fromkeys(["task", "method", "name", "kind"], str) | dict.fromkeys(["split", "seed", "round"], int)
     return pd.DataFrame(rows, columns=columns).astype({name: types.get(name, float) for name in columns})
 
 

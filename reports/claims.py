@@ -43,9 +43,7 @@ def beats_baselines(results: Results, task: str, reading: str, seeds: int = PAPE
     outcomes = {_below_zero(interval(scores)) for scores in differences.values()}
     outcome = _outcome(supported=outcomes == {SUPPORTED}, contradicted=CONTRADICTED in outcomes)
     evidence = [_paired_evidence(reading, rival, scores) for rival, scores in present.items()]
-    return Verdict(
-        outcome, evidence, _caveat(results, task, [reading, *BASELINES], [*present.values()], seeds)
-    )
+    return Verdict(outcome, evidence, _caveat(results, task, [reading, *BASELINES], [*present.values()], seeds))
 
 
 def translations_hurt(results: Results, task: str, reading: str) -> Verdict:
@@ -146,9 +144,7 @@ CLAIMS = (
         "figure2",
         scores_separate,
     ),
-    Claim(
-        6, "GP_LCB beats the four baselines on CelebA-Norm", _BEATS_ALL, CELEBA, "figure4", beats_baselines
-    ),
+    Claim(6, "GP_LCB beats the four baselines on CelebA-Norm", _BEATS_ALL, CELEBA, "figure4", beats_baselines),
 )
 
 Verdicts = dict[Claim, dict[str, Verdict]]
@@ -156,10 +152,7 @@ Verdicts = dict[Claim, dict[str, Verdict]]
 
 def judge_claims(results: Results) -> Verdicts:
     """Each claim's verdict under each reading of GP_LCB."""
-    return {
-        claim: {reading: claim.judge(results, claim.task, reading) for reading in READINGS}
-        for claim in CLAIMS
-    }
+    return {claim: {reading: claim.judge(results, claim.task, reading) for reading in READINGS} for claim in CLAIMS}
 
 
 def worded(claim: Claim, results: Results) -> str:
@@ -168,9 +161,7 @@ def worded(claim: Claim, results: Results) -> str:
     return f"{claim.statement} ({results.sources[CELEBA]})" if on_celeba else claim.statement
 
 
-def _difference(
-    results: Results, task: str, first: str, second: str, measure: str = "final_regret"
-) -> pd.Series:
+def _difference(results: Results, task: str, first: str, second: str, measure: str = "final_regret") -> pd.Series:
     return paired(results.scores(task, first, measure), results.scores(task, second, measure))
 
 

@@ -12,7 +12,7 @@ from reports import image_figures, regret_figures, round_figures
 from reports.results import CELEBA, CLASSIFIER, NORM, PAPER_METHODS, Results
 from reports.style import RC
 
-_BANDS = "Lines are means; bands are 95% t intervals over the splits' means."
+_BANDS = "Lines are means; bands and bars are 95% t intervals over the splits' means, cut off at the axes."
 _QUERIES = "gp_lcb_alg1 also spends objective calls on augmentations, which this axis does not count."
 _mnist = partial(regret_figures.regret, tasks=(NORM, CLASSIFIER), methods=PAPER_METHODS)
 _celeba = partial(regret_figures.regret, tasks=(CELEBA,), methods=PAPER_METHODS)

@@ -50,9 +50,7 @@ class Results:
         return in_order(self.runs["task"], TASK_ORDER)
 
     def methods(self, task: str | None = None) -> list[str]:
-        return in_order(
-            (method for its_task, method in self._by_pair if task in (None, its_task)), METHOD_ORDER
-        )
+        return in_order((method for its_task, method in self._by_pair if task in (None, its_task)), METHOD_ORDER)
 
     def scores(self, task: str, method: str, measure: str = "final_regret") -> pd.Series:
         """A number per run, indexed by split and seed. Empty if the method did not run."""

@@ -71,9 +71,7 @@ def picks(results: Results) -> Figure | None:
                 index=[*REPEAT, "round"], columns="name", values="value"
             )
             if not shares.empty:
-                for axes, (_, share) in zip(
-                    row, shares.reindex(columns=kinds).fillna(0).items(), strict=True
-                ):
+                for axes, (_, share) in zip(row, shares.reindex(columns=kinds).fillna(0).items(), strict=True):
                     _draw_rounds(axes, share, look[method])
         for axes, kind in zip(row, kinds, strict=True):
             in_pool = rows_of(pool, task=task, name=kind).groupby("method")["value"].mean().round(3)
@@ -112,9 +110,7 @@ def _named(notes: pd.DataFrame, prefix: str) -> pd.DataFrame:
 
 
 def _grid(rows: int, columns: int, sharey: Literal["all", "row"]) -> tuple[Figure, np.ndarray]:
-    figure = Figure(
-        figsize=(max(8.8 if columns > 2 else 5.5, 1.7 * columns), 1.6 * rows + 1.1), layout="constrained"
-    )
+    figure = Figure(figsize=(max(8.8 if columns > 2 else 5.5, 1.7 * columns), 1.6 * rows + 1.1), layout="constrained")
     grid = figure.subplots(rows, columns, sharex=True, sharey=sharey, squeeze=False)
     grid[0, 0].xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     for row in grid:

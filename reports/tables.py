@@ -22,10 +22,7 @@ def summary_frame(results: Results) -> pd.DataFrame:
     return pd.DataFrame(
         {"experiment": results.experiment, "task": task, "method": method}
         | {"runs": len(results.scores(task, method))}
-        | {
-            name: results.scores(task, method, name).mean()
-            for name in ("final_regret", "mean_regret", "seconds")
-        }
+        | {name: results.scores(task, method, name).mean() for name in ("final_regret", "mean_regret", "seconds")}
         | {"source": results.sources[task]}
         for task in results.tasks
         for method in results.methods(task)
@@ -63,8 +60,7 @@ def leaderboard(results: Results) -> Table:
     methods = results.methods()
     columns = {
         f"{results.label(task)}: {headline_measure(task).replace('_', ' ')}": {
-            method: interval(results.scores(task, method, headline_measure(task)))
-            for method in results.methods(task)
+            method: interval(results.scores(task, method, headline_measure(task))) for method in results.methods(task)
         }
         for task in results.tasks
     }

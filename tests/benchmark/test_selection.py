@@ -53,9 +53,7 @@ def test_a_robustness_sweep_defaults_to_its_parent():
     others = [record(experiment=f"standard+reference={row}", finished=3) for row in (234, 1234)]
     assert shown([parent, *others], plan(2, *others)).experiment == "standard"
     assert shown(others, plan(2, *others)).experiment.startswith("standard+reference=")
-    assert (
-        shown([parent, *others], plan(2, *others), plan(4, others[1])).experiment == "standard+reference=1234"
-    )
+    assert shown([parent, *others], plan(2, *others), plan(4, others[1])).experiment == "standard+reference=1234"
 
 
 def test_siblings_differ_only_in_the_reference():
@@ -112,9 +110,7 @@ def test_any_mixture_gives_comparable_runs_whatever_its_order(rows):
     runs = ids(shown(records).records)
     assert runs == ids(shown(records[::-1]).records)
     assert len({(run.task, run.basis) for run in runs}) == len({row[0] for row in rows})
-    assert len({(run.task, run.method, run.version) for run in runs}) == len(
-        {(r.task, r.method) for r in runs}
-    )
+    assert len({(run.task, run.method, run.version) for run in runs}) == len({(r.task, r.method) for r in runs})
     assert len({(run.task, run.method, run.split) for run in runs}) == len(runs)
 
 

@@ -45,9 +45,7 @@ def test_each_reading_has_its_own_verdict():
     }
 
 
-@pytest.mark.parametrize(
-    ("translate", "expected"), [(HIGH, SUPPORTED), (LOW, CONTRADICTED), (NOISY, INCONCLUSIVE)]
-)
+@pytest.mark.parametrize(("translate", "expected"), [(HIGH, SUPPORTED), (LOW, CONTRADICTED), (NOISY, INCONCLUSIVE)])
 def test_translations_hurt(translate, expected):
     assert verdict(2, grid("baseline", MIDDLE) + grid("translate", translate)).outcome == expected
 

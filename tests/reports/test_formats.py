@@ -18,9 +18,7 @@ def parsed(table):
 
 
 def test_csv_has_three_plain_numbers_for_an_interval():
-    table = Table(
-        "", [{"gap": None}, {"gap": Interval(-1.0, 0.5, 4)}, {"gap": Interval(2.0, float("nan"), 1)}]
-    )
+    table = Table("", [{"gap": None}, {"gap": Interval(-1.0, 0.5, 4)}, {"gap": Interval(2.0, float("nan"), 1)}])
     assert parsed(table) == [
         ["gap", "gap low", "gap high"],
         [""] * 3,
