@@ -10,6 +10,7 @@ from baselines.methods.gp_label import GpLabel
 from baselines.methods.gp_lcb import GpLcb
 from baselines.methods.gp_lcb_alg1 import GpLcbAlg1
 from baselines.methods.gp_mean import GpMean
+from baselines.methods.invariant import Invariant
 from baselines.methods.naive import Naive
 from baselines.methods.random_search import Random
 from baselines.methods.rotate import Rotate
@@ -40,6 +41,7 @@ METHODS: dict[str, type[Method]] = {
     "rotate": Rotate,
     "gp_lcb": GpLcb,
     "gp_lcb_alg1": GpLcbAlg1,
+    "invariant": Invariant,
     "turbo": Turbo,
     "triplet": Triplet,
     "random": Random,

@@ -10,7 +10,7 @@ from scipy.special import erfcx, ndtr
 from baselines.gp import Box
 
 MIN_VARIANCE = 1e-12
-DRAWS = 128
+NEAR_POINTS = 8
 NEAR = 0.05  # of the box's side
 
 
@@ -32,14 +32,15 @@ def log_ei(mean: np.ndarray, variance: np.ndarray, best: float) -> tuple[np.ndar
     return np.log(sigma * h) + log_phi * (u < 0), slope / sigma, (1 - slope * u) / (2 * variance)
 
 
-def candidates(best_points: np.ndarray, box: Box, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Where a search might start, `(DRAWS, d)` each: anywhere in the box, and near `best_points` (k, d)."""
+def candidates(
+    points: np.ndarray, values: np.ndarray, box: Box, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where a climb might start, `(count, d)` each: anywhere in the box, and near the best of `points` (n, d)."""
     lower, upper = box
-    size = (DRAWS, len(lower))
-    near = best_points[np.arange(DRAWS) % len(best_points)] + NEAR * (upper - lower) * rng.standard_normal(
-        size
-    )
-    return lower + (upper - lower) * rng.random(size), near.clip(lower, upper)
+    size = (count, len(lower))
+    best = np.resize(np.argsort(-values, kind="stable")[:NEAR_POINTS], count)
+    near = points[best] + NEAR * (upper - lower) * rng.standard_normal(size)
+    return rng.uniform(lower, upper, size), near.clip(lower, upper)
 
 
 def ascend(

@@ -27,17 +27,13 @@ class Augmenting(Loop):
     def draw_with_parents_values(self, kinds: list[str]) -> Labelled:
         """`keep` entries, drawn with replacement, an equal share from each kind."""
         counts = map(len, np.array_split(np.arange(self.settings.keep), len(kinds)))
-        draws = [
-            self.rng.choice(self.pool.entries_of(kind), n) for kind, n in zip(kinds, counts, strict=True)
-        ]
+        draws = [self.rng.choice(self.pool.entries_of(kind), n) for kind, n in zip(kinds, counts, strict=True)]
         picks = np.concatenate(draws)
         return self.labelled(picks, self.data.values[self.pool.parent_of(picks)])
 
     def note_extremes(self, highest: np.ndarray, lowest: np.ndarray) -> None:
         """Note the top images, and samples of both ends of the ranking for the runner to evaluate."""
-        samples = [
-            ranked[np.linspace(0, len(ranked) - 1, PROBE_SIZE).astype(int)] for ranked in (highest, lowest)
-        ]
+        samples = [ranked[np.linspace(0, len(ranked) - 1, PROBE_SIZE).astype(int)] for ranked in (highest, lowest)]
         images = self.pool.images(np.concatenate([*samples, highest[:TOP_IMAGES]]))
         self.round_notes.probes = {
             "highest": images[:PROBE_SIZE],

@@ -23,30 +23,27 @@ with warnings.catch_warnings():
 
 RESTARTS = 10
 RAW_SAMPLES = 256
-# GPyTorch builds the test-by-test kernel, so time and memory grow with the square of the chunk.
-CHUNK = 256
 
 
 class BotorchGP(GP):
     """`kernel(d)` makes the GPyTorch kernel; without it, BoTorch's default is used."""
 
-    def __init__(
-        self, kernel: Callable[[int], Kernel] | None = None, device: str | torch.device = "cpu"
-    ) -> None:
+    # GPyTorch builds the test-by-test kernel, so time and memory grow with the square of this.
+    chunk = 256
+
+    def __init__(self, kernel: Callable[[int], Kernel] | None = None, device: str | torch.device = "cpu") -> None:
         self.kernel = kernel
         self.device = torch.device(device)
 
     @property
     def lengthscales(self) -> np.ndarray:
-        kernel = next(
-            part for part in self.model.covar_module.modules() if getattr(part, "has_lengthscale", False)
-        )
+        kernel = next(part for part in self.model.covar_module.modules() if getattr(part, "has_lengthscale", False))
         return np.broadcast_to(kernel.lengthscale.numpy(force=True).ravel(), self.points.shape[1])
 
     @torch.no_grad()
     def posterior(self, points: Tensor) -> tuple[Tensor, Tensor]:
         moments = points.new_empty(2, len(points), dtype=torch.float64)
-        for chunk, out in zip(points.split(CHUNK), moments.split(CHUNK, dim=1), strict=True):
+        for chunk, out in zip(points.split(self.chunk), moments.split(self.chunk, dim=1), strict=True):
             posterior = self.model.posterior(chunk.to(self.device, torch.float64))
             out.copy_(torch.cat([posterior.mean, posterior.variance], dim=1).T)
         return moments[0], moments[1]
@@ -57,9 +54,7 @@ class BotorchGP(GP):
 
     def propose(self, box: Box, rng: np.random.Generator) -> np.ndarray:
         with self._seeded(int(rng.integers(2**63))):
-            point, _ = optimize_acqf(
-                self.acquisition(), self._tensor(np.stack(box)), 1, RESTARTS, RAW_SAMPLES
-            )
+            point, _ = optimize_acqf(self.acquisition(), self._tensor(np.stack(box)), 1, RESTARTS, RAW_SAMPLES)
         return point[0].numpy(force=True)
 
     def _fit(self) -> None:

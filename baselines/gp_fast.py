@@ -11,11 +11,19 @@ from torch import Tensor
 
 from baselines.acquisition import ascend, candidates, log_ei
 from baselines.gp import GP, Box
-from baselines.likelihood import MIN_NOISE, NOISE_PRIOR, gaussian_loss, inverse_factor, log_normal_loss
+from baselines.likelihood import (
+    MIN_NOISE,
+    NOISE_PRIOR,
+    extend_inverse_factor,
+    gaussian_loss,
+    inverse_factor,
+    log_normal_loss,
+    rbf,
+    rbf_lengthscale_gradient,
+)
 
 MIN_LENGTHSCALE = 0.025
-NEAR_POINTS = 8
-RESTARTS = 8  # from each of the two sets of draws
+DRAWS, RESTARTS = 128, 8  # for each of the two ways to start a climb
 EVALUATIONS = 50
 BLOCK_POINTS = 2**15
 CHUNK_ENTRIES = {"cpu": 2**16, "cuda": 2**25}
@@ -35,7 +43,7 @@ class FastGP(GP):
     def set_hyperparameters(self, lengthscales: np.ndarray, noise: float, constant: float) -> None:
         self._lengthscales, self.noise, self.constant = lengthscales, noise, constant
         self._scaled = self._scale(self.points)
-        covariance = _kernel(self._scaled, self._scaled) + noise * np.eye(len(self.points))
+        covariance = rbf(self._scaled, self._scaled) + noise * np.eye(len(self.points))
         # The Cholesky factor is kept inverted: a product with it is quicker than a solve.
         self._inverse = inverse_factor(covariance)
         self._solve()
@@ -56,7 +64,7 @@ class FastGP(GP):
 
     def log_ei(self, points: np.ndarray) -> np.ndarray:
         """(m, d) -> (m,)"""
-        cross = _kernel(self._scale(points), self._scaled)
+        cross = rbf(self._scale(points), self._scaled)
         mean = self.constant + cross @ self._alpha
         half = self._whiten(cross)
         return log_ei(mean, 1 - np.einsum("mn,mn->m", half, half), self._best)[0]
@@ -64,7 +72,7 @@ class FastGP(GP):
     def log_ei_and_gradient(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(m, d) -> (m,), (m, d)"""
         scaled = self._scale(points)
-        cross = _kernel(scaled, self._scaled)
+        cross = rbf(scaled, self._scaled)
         half = cross @ self._inverse.T
         variance = 1 - np.einsum("mn,mn->m", half, half)
         value, by_mean, by_variance = log_ei(self.constant + cross @ self._alpha, variance, self._best)
@@ -73,9 +81,8 @@ class FastGP(GP):
 
     def propose(self, box: Box, rng: np.random.Generator) -> np.ndarray:
         """Climbs from the most promising of many draws: some anywhere in the box, some near the best points."""
-        best_points = self.points[np.argsort(-self.values, kind="stable")[:NEAR_POINTS]]
-        anywhere, near = candidates(best_points, box, rng)
-        starts = np.vstack([draws[np.argsort(-self.log_ei(draws))[:RESTARTS]] for draws in (anywhere, near)])
+        draws = candidates(self.points, self.values, box, DRAWS, rng)
+        starts = np.vstack([each[np.argsort(-self.log_ei(each))[:RESTARTS]] for each in draws])
         points, values = ascend(self.log_ei_and_gradient, starts, box, EVALUATIONS, self._lengthscales)
         return points[values.argmax()]
 
@@ -91,14 +98,10 @@ class FastGP(GP):
         self.set_hyperparameters(np.exp(best.x[:-2]), math.exp(best.x[-2]), best.x[-1])
 
     def _extend(self) -> None:
-        """A new point adds one row to the Cholesky factor, and so to its inverse."""
         new = self._scale(self.points[-1:])
-        row = self._inverse @ _kernel(new, self._scaled)[0]
-        corner = math.sqrt(max(1 - row @ row, 0) + self.noise)
-        inverse = np.zeros((len(self.points),) * 2, order="F")
-        inverse[:-1, :-1] = self._inverse
-        inverse[-1] = np.append(-row @ self._inverse, 1) / corner
-        self._inverse, self._scaled = inverse, np.vstack([self._scaled, new])
+        row = self._inverse @ rbf(new, self._scaled)[0]
+        self._inverse = extend_inverse_factor(self._inverse, row, max(1 - row @ row, 0) + self.noise)
+        self._scaled = np.vstack([self._scaled, new])
         self._solve()
 
     def _solve(self) -> None:
@@ -108,9 +111,7 @@ class FastGP(GP):
 
     def _cross_covariances(self, points: Tensor) -> Iterator[Tensor]:
         """k(points, data) in blocks of rows, `(rows, n)` each: cache-sized on a CPU, and of bounded size anywhere."""
-        training, lengthscales = (
-            torch.from_numpy(a).to(points.device) for a in (self._scaled, self._lengthscales)
-        )
+        training, lengthscales = (torch.from_numpy(a).to(points.device) for a in (self._scaled, self._lengthscales))
         # Two more columns make one product give the whole exponent; in base 2, which torch computes faster.
         right = _with_norm(training, 1).T * math.log2(math.e)
         for block in points.split(BLOCK_POINTS):
@@ -126,14 +127,6 @@ class FastGP(GP):
         return (points - 0.5) / self._lengthscales
 
 
-def _kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(m, d), (n, d) -> (m, n), for points already divided by the lengthscales."""
-    exponent = left @ right.T
-    exponent -= 0.5 * np.einsum("md,md->m", left, left)[:, None]
-    exponent -= 0.5 * np.einsum("nd,nd->n", right, right)
-    return np.exp(exponent, out=exponent)
-
-
 def _with_norm(scaled: Tensor, slot: int) -> Tensor:
     """(m, d) -> (m, d + 2): -|x|^2 / 2 in new column `slot`, and 1 in the other."""
     extra = scaled.new_ones(len(scaled), 2)
@@ -146,13 +139,11 @@ def _loss(
 ) -> tuple[float, np.ndarray]:
     """-(log marginal likelihood + log priors) / n and its gradient, at (log lengthscales, log noise, constant)."""
     scaled, noise = points / np.exp(parameters[:-2]), math.exp(parameters[-2])
-    covariance = _kernel(scaled, scaled)
+    covariance = rbf(scaled, scaled)
     covariance.flat[:: len(points) + 1] += noise
     loss, slope, alpha = gaussian_loss(covariance, targets - parameters[-1])
     by_noise = 0.5 * noise * slope.trace()
-    # dK/dlog(lengthscale) = K (x - x')^2, which is zero on the diagonal, where the noise is.
-    slope *= covariance
-    by_lengthscale = slope.sum(1) @ scaled**2 - np.einsum("nd,nd->d", slope @ scaled, scaled)
+    by_lengthscale = rbf_lengthscale_gradient(slope * covariance, scaled)
     prior_loss, by_prior = log_normal_loss(parameters[:-1], centre, width)
     gradient = np.append(np.append(by_lengthscale, by_noise) + by_prior, -alpha.sum())
     return (loss + prior_loss) / len(points), gradient / len(points)

@@ -34,6 +34,9 @@ class Loop(Method):
     Other methods override one or two of the steps below; the paper's override `extra`.
     """
 
+    proposal: Proposal  # the last one
+    point: np.ndarray  # (d,): where in the unit cube it was decoded from
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.data = Labelled(setup.images, setup.values)

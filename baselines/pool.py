@@ -59,9 +59,7 @@ class AugmentationPool:
         """The whole pool, in order."""
         together = max(1, BATCH_VALUES[self.parents.device.type] // self.parents.numel())
         for first in range(0, len(self._transforms), together):
-            yield torch.cat(
-                [transform(self.parents) for transform in self._transforms[first : first + together]]
-            )
+            yield torch.cat([transform(self.parents) for transform in self._transforms[first : first + together]])
 
     def encode(self, vae: VAE) -> Tensor:
         """(len(self), latent_dim)"""

@@ -28,9 +28,7 @@ class MethodSettings:
     bound: float = setting(6.0, "the search box is [-bound, bound] in each dimension", low=0.1, high=100)
     keep: int = setting(3000, "augmentations that join the VAE's training set in a round", low=1, high=25_000)
     refit_every: int = setting(10, "calls between fits of the GP's hyperparameters", low=1, high=5000)
-    pretrain_steps: int = setting(
-        3000, "steps of the VAE's pre-training, on 128 images each", low=1, high=200_000
-    )
+    pretrain_steps: int = setting(3000, "steps of the VAE's pre-training, on 128 images each", low=1, high=200_000)
     gp: str = setting("fast", "the GP's back end", choices=("fast", "botorch"))
     smoothing: str = setting("blur", "what the augmentation kind 'smooth' does", choices=("blur", "noise"))
     augmentations: str = setting("translate,rotate,smooth", "the kinds in the augmentation pool")

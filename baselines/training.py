@@ -68,9 +68,9 @@ def train(
         if (offset := index % STEPS_PER_UPLOAD) == 0:
             # Drawn on the host, so that a seed means the same batches and noise on every device.
             coming_rows = torch.from_numpy(draws[index : index + STEPS_PER_UPLOAD]).to(device)
-            coming_noise = torch.from_numpy(
-                rng.standard_normal((*coming_rows.shape, vae.latent_dim), np.float32)
-            ).to(device)
+            coming_noise = torch.from_numpy(rng.standard_normal((*coming_rows.shape, vae.latent_dim), np.float32)).to(
+                device
+            )
         if images.is_cuda and index == STEPS_BEFORE_CAPTURE:
             run_step = _as_cuda_graph(step, device)
         rows.copy_(coming_rows[offset])
@@ -78,9 +78,7 @@ def train(
         run_step()
     optimiser.zero_grad()
     if not torch.stack([parameter.sum() for parameter in vae.parameters()]).isfinite().all():
-        raise TrainingDiverged(
-            f"the VAE's weights became NaN or infinite. Lower learning_rate={learning_rate}."
-        )
+        raise TrainingDiverged(f"the VAE's weights became NaN or infinite. Lower learning_rate={learning_rate}.")
 
 
 def _as_cuda_graph(step: Callable[[], None], device: torch.device) -> Callable[[], None]:

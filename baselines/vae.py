@@ -1,6 +1,7 @@
 """The variational autoencoder: a Gaussian posterior, a Bernoulli likelihood, and a network sized to the images."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -48,9 +49,7 @@ class VAE(nn.Module):
         """Cross-entropy plus KL, per image, and the latents `(n, latent_dim)` sampled with `noise`."""
         mean, log_variance = self.encoder(images).chunk(2, dim=1)
         latents = mean + noise * (0.5 * log_variance).exp()
-        cross_entropy = nn.functional.binary_cross_entropy_with_logits(
-            self.logits(latents), images, reduction="sum"
-        )
+        cross_entropy = nn.functional.binary_cross_entropy_with_logits(self.logits(latents), images, reduction="sum")
         kl = 0.5 * (mean.square() + log_variance.exp() - log_variance - 1).sum()
         return (cross_entropy + kl) / len(images), latents
 
@@ -97,7 +96,7 @@ def _convolutions(shape: Shape, latent_dim: int) -> tuple[nn.Module, nn.Module]:
     top = (widths[-1], math.ceil(height / 2**depth), math.ceil(width / 2**depth))
     encoder: list[nn.Module] = []
     decoder: list[nn.Module] = []
-    for outer, inner in zip(widths, widths[1:], strict=False):
+    for outer, inner in pairwise(widths):
         encoder += [nn.Conv2d(outer, inner, 3, stride=2, padding=1), nn.ReLU()]
         decoder = [nn.ReLU(), nn.ConvTranspose2d(inner, outer, 4, stride=2, padding=1), *decoder]
     return (

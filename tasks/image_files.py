@@ -1,6 +1,5 @@
 """The image files in a folder or a zip, opened one at a time."""
 
-import io
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from tasks.task import DataError
 
@@ -34,11 +33,23 @@ class ImageFiles:
         status = (self.path / name).stat()
         return status.st_size, status.st_mtime_ns
 
+    def size(self, name: str) -> tuple[int, int]:
+        """The upright image's (width, height), from the file's header."""
+        with self._open(name) as image:
+            on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            # Pillow turns a TIFF's size round by itself.
+            return image.size[::-1] if on_its_side and image.format != "TIFF" else image.size
+
     def read(self, name: str) -> Image.Image:
         """The image, upright, as 8-bit grey or RGB. What is transparent becomes black."""
+        with self._open(name) as image:
+            return _grey_or_rgb(ImageOps.exif_transpose(image))
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[Image.Image]:
         try:
-            content = self._archive.read(name) if self._archive else (self.path / name).read_bytes()
-            return _grey_or_rgb(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
+            with self._archive.open(name) if self._archive else (self.path / name).open("rb") as file:
+                yield Image.open(file)
         except Image.UnidentifiedImageError as error:
             raise DataError(f"{name} in {self.path} is not an image. Replace or remove it.") from error
         except _READ_ERRORS as error:
@@ -50,13 +61,18 @@ def open_image_files(path: Path) -> Iterator[ImageFiles]:
     if path.is_dir():
         yield ImageFiles(path, None)
     elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
+        try:
+            # macOS writes UTF-8 names without the flag that says so.
+            archive = zipfile.ZipFile(path, metadata_encoding="utf-8")
+        except (UnicodeDecodeError, zipfile.BadZipFile) as error:
+            raise DataError(
+                f"cannot read the file names in {path} ({error}). Unpack it and give the folder."
+            ) from error
+        with archive:
             yield ImageFiles(path, archive)
     else:
         raise DataError(
-            f"{path} is neither a folder nor a whole zip file."
-            if path.exists()
-            else f"{path} does not exist."
+            f"{path} is neither a folder nor a whole zip file." if path.exists() else f"{path} does not exist."
         )
 
 

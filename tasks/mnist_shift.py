@@ -12,6 +12,4 @@ def mnist_shift(context: TaskContext) -> Task:
 
 def cyclic_shifts(reference: Tensor) -> Tensor:
     _, height, width = reference.shape
-    return torch.stack(
-        [reference.roll((down, right), (1, 2)) for down in range(height) for right in range(width)]
-    )
+    return torch.stack([reference.roll((down, right), (1, 2)) for down in range(height) for right in range(width)])

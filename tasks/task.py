@@ -23,9 +23,7 @@ class DataMissing(DataError):
 
 @dataclass(frozen=True)
 class TaskSettings:
-    initial: int = field(
-        default=100, metadata={"help": "labelled images that a run starts from", "range": (1, 2000)}
-    )
+    initial: int = field(default=100, metadata={"help": "labelled images that a run starts from", "range": (1, 2000)})
     reference: int = field(
         default=-1,
         metadata={"help": "pool row of the Norm tasks' reference; -1 is the task's own", "range": (-1, 4999)},

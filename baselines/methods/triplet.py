@@ -16,9 +16,7 @@ class Triplet(Loop):
     @dataclass(frozen=True)
     class Settings(MethodSettings):
         triplet_threshold: float = setting(0.1, "values closer than this are alike", low=1e-3, high=0.999)
-        triplet_softness: float = setting(
-            0.05, "how gradually pairs fade at the threshold", low=1e-6, high=10
-        )
+        triplet_softness: float = setting(0.05, "how gradually pairs fade at the threshold", low=1e-6, high=10)
         triplet_weight: float = setting(1.0, "of the triplet loss beside the VAE's", low=0, high=1e6)
 
     def penalty(self, values: np.ndarray) -> Penalty:
