@@ -33,9 +33,7 @@ class Catalogue:
             try:
                 module = point.load()
             except Exception as error:
-                raise UsageError(
-                    f"the installed plug-in {point.value} failed to load: {describe(error)}"
-                ) from error
+                raise UsageError(f"the installed plug-in {point.value} failed to load: {describe(error)}") from error
             self._add(module)
         self._installed = set(self._plugins)
         for path in dict.fromkeys(path.resolve() for path in plugin_files):
@@ -56,8 +54,7 @@ class Catalogue:
 
     def _add(self, module: Any) -> None:
         declared = {
-            registry: getattr(module, registry.upper(), {})
-            for registry in ("tasks", "methods", "augmentations")
+            registry: getattr(module, registry.upper(), {}) for registry in ("tasks", "methods", "augmentations")
         }
         if not inspect.ismodule(module) or not any(declared.values()):
             raise UsageError(
@@ -66,9 +63,7 @@ class Catalogue:
             )
         for registry, entries in declared.items():
             if not isinstance(entries, Mapping):
-                raise UsageError(
-                    f"{registry.upper()} in {module.__file__} must be a dict from name to factory."
-                )
+                raise UsageError(f"{registry.upper()} in {module.__file__} must be a dict from name to factory.")
             for name, factory in entries.items():
                 if problem := self._problem(registry, name, factory):
                     raise UsageError(f"{registry.upper()}[{name!r}] in {module.__file__}: {problem}.")
@@ -89,9 +84,7 @@ class Catalogue:
             return "it must be a subclass of baselines.Method with ask and tell"
         settings: Any = factory.Settings
         if not (
-            issubclass(settings, MethodSettings)
-            and is_dataclass(settings)
-            and "__dataclass_fields__" in vars(settings)
+            issubclass(settings, MethodSettings) and is_dataclass(settings) and "__dataclass_fields__" in vars(settings)
         ):
             return "its Settings must be a @dataclass(frozen=True) that extends baselines.MethodSettings"
         return None
@@ -101,8 +94,5 @@ def _ship_with_jobs(plugin: ModuleType) -> None:
     """Pickle the plug-in's code into each job: a worker on another machine does not have its files."""
     files = {str(file) for file in source_files(plugin)}
     for name, module in list(sys.modules.items()):
-        if (
-            name.partition(".")[0] not in OUR_PACKAGES
-            and getattr(module, "__dict__", {}).get("__file__") in files
-        ):
+        if name.partition(".")[0] not in OUR_PACKAGES and getattr(module, "__dict__", {}).get("__file__") in files:
             cloudpickle.register_pickle_by_value(module)

@@ -22,11 +22,7 @@ def with_config(path: Path, arguments: Sequence[str]) -> Namespace:
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
         stored = parser.parse_args(
-            [
-                flag
-                for key, value in table.items()
-                for flag in _flags(match_name(key, keys, "key"), value, path.parent)
-            ]
+            [flag for key, value in table.items() for flag in _flags(match_name(key, keys, "key"), value, path.parent)]
         )
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error

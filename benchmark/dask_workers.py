@@ -32,9 +32,7 @@ class DaskWorkers(Workers):
         self._workers: dict[str, int] = {}
         try:
             if not self._client.nthreads():
-                _say(
-                    f"Waiting for a worker to join {address}. Start one with `dask worker {address} --nthreads 1`."
-                )
+                _say(f"Waiting for a worker to join {address}. Start one with `dask worker {address} --nthreads 1`.")
             self.platform = self._client.submit(platform_of, device_request, pure=False).result()
         except BaseException:
             self.close()
@@ -51,7 +49,8 @@ class DaskWorkers(Workers):
             _say(f"Dask worker {worker} has gone. What it was running goes to the next free worker.")
         if crowded := [worker for worker, threads in self._workers.items() if threads > 1]:
             raise UsageError(
-                f"Dask worker {crowded[0]} has several threads, whose runs would disturb each other. Start it with --nthreads 1."
+                f"Dask worker {crowded[0]} has several threads, whose runs would disturb each other. "
+                "Start it with --nthreads 1."
             )
         return len(self._workers) + 1
 

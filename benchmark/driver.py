@@ -45,6 +45,7 @@ class Driver:
     ) -> None:
         self.settings = recipe.settings
         self.calls = 0
+        self._asked: Proposal | None = None
         self._sign = -1.0 if recipe.minimize else 1.0
         _, channels, height, width = images.shape
         self._shape = (channels, height, width)
@@ -62,29 +63,29 @@ class Driver:
         )
         self.method = recipe.method(setup)
 
+    @property
+    def at_end_of_round(self) -> bool:
+        return self.calls % self.settings.retrain_every == 0
+
     def ask(self) -> Proposal:
-        proposal, name = self.method.ask(), type(self.method).__name__
-        if (
-            not isinstance(proposal, Proposal)
-            or not isinstance(proposal.image, Tensor)
-            or proposal.kind not in KINDS
-        ):
-            raise ContractError(
-                f"{name}.ask must return Proposal(image tensor, kind), with a kind from {KINDS}"
-            )
-        if proposal.image.shape != self._shape:
-            raise ContractError(
-                f"{name} proposed an image of shape {tuple(proposal.image.shape)}, not {self._shape}"
-            )
-        if not ((proposal.image >= 0) & (proposal.image <= 1)).all():
-            raise ContractError(f"{name} proposed an image with pixels that are NaN or outside [0, 1]")
-        return Proposal(proposal.image.detach().to(torch.float32, copy=True), proposal.kind)
+        """The same proposal until it is answered."""
+        self._asked = self._asked or self._checked(self.method.ask())
+        return self._asked
 
     def tell(self, value: float, measured_instead: Tensor | None = None) -> Notes | None:
         """Returns the method's notes if this call ends a round."""
         if measured_instead is not None:
             self.method.amend(measured_instead)
         self.method.tell(self._sign * value if math.isfinite(value) else math.nan)
-        self.calls += 1
-        ends_round = self.calls % self.settings.retrain_every == 0 or self.calls == self.settings.budget
-        return self.method.notes() if ends_round else None
+        self.calls, self._asked = self.calls + 1, None
+        return self.method.notes() if self.at_end_of_round else None
+
+    def _checked(self, proposal: Proposal) -> Proposal:
+        name = type(self.method).__name__
+        if not isinstance(proposal, Proposal) or not isinstance(proposal.image, Tensor) or proposal.kind not in KINDS:
+            raise ContractError(f"{name}.ask must return Proposal(image tensor, kind), with a kind from {KINDS}")
+        if proposal.image.shape != self._shape:
+            raise ContractError(f"{name} proposed an image of shape {tuple(proposal.image.shape)}, not {self._shape}")
+        if not ((proposal.image >= 0) & (proposal.image <= 1)).all():
+            raise ContractError(f"{name} proposed an image with pixels that are NaN or outside [0, 1]")
+        return Proposal(proposal.image.detach().to(torch.float32, copy=True), proposal.kind)

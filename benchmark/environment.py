@@ -23,9 +23,7 @@ def choose_device(request: str, slot: int = 0) -> torch.device:
     if request != "cpu" and torch.cuda.is_available():
         return torch.device("cuda", slot % torch.cuda.device_count())
     if request == "cuda":
-        raise UsageError(
-            f"device cuda was asked for, but torch {torch.__version__} finds no GPU. Use cpu or auto."
-        )
+        raise UsageError(f"device cuda was asked for, but torch {torch.__version__} finds no GPU. Use cpu or auto.")
     return torch.device("cpu")
 
 

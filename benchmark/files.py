@@ -64,7 +64,5 @@ def read_archive(path: Path, version: int) -> tuple[dict[str, Any], dict[str, np
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
         raise DamagedFile(f"{path} is damaged or not a latentbench file ({error})") from error
     if found > version:
-        raise NewerFormat(
-            f"{path} has format {found}; this release reads up to {version}. Upgrade latentbench"
-        )
+        raise NewerFormat(f"{path} has format {found}; this release reads up to {version}. Upgrade latentbench")
     return header, arrays

@@ -16,9 +16,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> Parser:
-    parser = Parser(
-        prog="latentbench", description="Benchmarks Bayesian optimisation in the latent space of a VAE."
-    )
+    parser = Parser(prog="latentbench", description="Benchmarks Bayesian optimisation in the latent space of a VAE.")
     parser.add_argument("--version", action="version", version=f"latentbench {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -41,9 +39,7 @@ def build_parser() -> Parser:
     report.add_argument("--out", type=_path, default=Path("report"), metavar="DIR", help="default: report")
 
     optimize = command("optimize", "optimise your own black box over images like your own")
-    optimize.add_argument(
-        "images", type=_path, metavar="IMAGES", help="a folder, a zip, or a .npy or .npz file"
-    )
+    optimize.add_argument("images", type=_path, metavar="IMAGES", help="a folder, a zip, or a .npy or .npz file")
     optimize.add_argument(
         "--objective",
         required=True,
@@ -60,9 +56,7 @@ def build_parser() -> Parser:
     optimize.add_argument(
         "--scores", type=_path, metavar="FILE.csv", help="file name and value of measurements already made"
     )
-    optimize.add_argument(
-        "--budget", type=_whole(1), metavar="N", help="calls after the initial images (default: 200)"
-    )
+    optimize.add_argument("--budget", type=_whole(1), metavar="N", help="calls after the initial images (default: 200)")
     optimize.add_argument("--minimize", action="store_true", help="lower values are better")
     optimize.add_argument("--method", default="gp_lcb", metavar="M", help="default: gp_lcb")
     optimize.add_argument(
@@ -83,21 +77,11 @@ def add_run_flags(run: argparse.ArgumentParser) -> None:
     run.add_argument(
         "--preset", default="standard", metavar="NAME", help="smoke, quick, standard (the default) or full"
     )
-    run.add_argument(
-        "--grid", default="paper", metavar="NAME", help="paper (the default), leaderboard or robustness"
-    )
-    run.add_argument(
-        "--task", nargs="+", action="extend", default=[], metavar="T", help="default: the grid's"
-    )
-    run.add_argument(
-        "--method", nargs="+", action="extend", default=[], metavar="M", help="default: the grid's"
-    )
-    run.add_argument(
-        "--splits", type=_whole(1), metavar="N", help="sets of initial images (default: the preset's)"
-    )
-    run.add_argument(
-        "--seeds", type=_whole(1), metavar="N", help="runs on each split (default: the preset's)"
-    )
+    run.add_argument("--grid", default="paper", metavar="NAME", help="paper (the default), leaderboard or robustness")
+    run.add_argument("--task", nargs="+", action="extend", default=[], metavar="T", help="default: the grid's")
+    run.add_argument("--method", nargs="+", action="extend", default=[], metavar="M", help="default: the grid's")
+    run.add_argument("--splits", type=_whole(1), metavar="N", help="sets of initial images (default: the preset's)")
+    run.add_argument("--seeds", type=_whole(1), metavar="N", help="runs on each split (default: the preset's)")
     run.add_argument(
         "--first-split",
         type=_whole(0),
@@ -105,16 +89,12 @@ def add_run_flags(run: argparse.ArgumentParser) -> None:
         metavar="N",
         help="to develop on other splits than the published 0 to 3",
     )
-    run.add_argument(
-        "--config", type=_path, metavar="FILE.toml", help="these flags in a file; the command line wins"
-    )
+    run.add_argument("--config", type=_path, metavar="FILE.toml", help="these flags in a file; the command line wins")
     run.add_argument(
         "--celeba", type=_path, metavar="PATH", help="CelebA's folder or zip (default: $LATENTBENCH_CELEBA)"
     )
     run.add_argument("--results", type=_path, default=Path("results"), metavar="DIR", help="default: results")
-    run.add_argument(
-        "--jobs", type=_whole(1), metavar="N", help="worker processes (default: one for each core)"
-    )
+    run.add_argument("--jobs", type=_whole(1), metavar="N", help="worker processes (default: one for each core)")
     run.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler")
     run.add_argument("--dry-run", action="store_true", help="show what is cached and what would run")
     run.add_argument("--force", action="store_true", help="run cached runs again")

@@ -27,11 +27,9 @@ from benchmark.settings import (
 from benchmark.sources import code_hash
 from benchmark.store import RunId, digest
 from benchmark.user_code import describe
+from reports.results import CONTROLS, PAPER_METHODS, PAPER_TASKS
 from tasks import DataError, DataMissing, Task, TaskContext
 
-PAPER_TASKS = ("mnist-norm", "mnist-classifier", "celeba-norm")
-PAPER_METHODS = ("baseline", "naive", "translate", "rotate", "gp_lcb", "gp_lcb_alg1")
-CONTROLS = ("random", "flat", "gp_label", "gp_mean")
 OTHER_REFERENCES = (234, 1234, 2234, 3234)
 GRIDS = {
     "paper": "the paper's three tasks and six methods, and those of --plugin files",
@@ -77,13 +75,9 @@ class Grid:
         self._preset = match_name(request.preset, PRESETS, "preset")
         self._name = match_name(request.grid, GRIDS, "grid")
         pairs = self._choose_pairs()
-        changes = check_changes(
-            request.changes, known_fields(catalogue.methods.values()), catalogue.augmentations
-        )
+        changes = check_changes(request.changes, known_fields(catalogue.methods.values()), catalogue.augmentations)
         if unread := set(changes) - set(known_fields(catalogue.methods[method] for _, method in pairs)):
-            raise UsageError(
-                f"none of the methods to run has the setting {min(unread)}. Remove it, or add its method."
-            )
+            raise UsageError(f"none of the methods to run has the setting {min(unread)}. Remove it, or add its method.")
         robustness, preset = self._name == "robustness", PRESETS[self._preset]
         if robustness and "reference" in changes:
             raise UsageError("the robustness grid chooses the references. Remove the setting reference.")
@@ -91,9 +85,7 @@ class Grid:
         splits = range(request.first_split, request.first_split + (request.splits or preset.splits))
         seeds = range(request.seeds or (1 if robustness else preset.seeds))
         if (count := len(variants) * len(pairs) * (splits.stop - splits.start) * seeds.stop) > MAX_RUNS:
-            raise UsageError(
-                f"that is {count} runs; a sweep takes at most {MAX_RUNS}. Lower --splits or --seeds."
-            )
+            raise UsageError(f"that is {count} runs; a sweep takes at most {MAX_RUNS}. Lower --splits or --seeds.")
 
         self.left_out: dict[str, str] = {}  # task -> why
         self._splits, self._seeds = splits, seeds
@@ -145,18 +137,12 @@ class Grid:
         if self._name == "leaderboard":
             pairs = itertools.product(tasks or catalogue.tasks, methods or catalogue.methods)
             return list(
-                dict.fromkeys(
-                    pair for pair in pairs if methods or pair[1] not in CONTROLS or pair[0] == "mnist-norm"
-                )
+                dict.fromkeys(pair for pair in pairs if methods or pair[1] not in CONTROLS or pair[0] == "mnist-norm")
             )
-        usual_tasks = (
-            ["mnist-norm"] if self._name == "robustness" else [*PAPER_TASKS, *catalogue.from_files("tasks")]
-        )
+        usual_tasks = ["mnist-norm"] if self._name == "robustness" else [*PAPER_TASKS, *catalogue.from_files("tasks")]
         return list(
             dict.fromkeys(
-                itertools.product(
-                    tasks or usual_tasks, methods or [*PAPER_METHODS, *catalogue.from_files("methods")]
-                )
+                itertools.product(tasks or usual_tasks, methods or [*PAPER_METHODS, *catalogue.from_files("methods")])
             )
         )
 

@@ -29,9 +29,7 @@ def isolated(seed: int, device: torch.device) -> Iterator[None]:
         restore.enter_context(torch.autocast(device.type, enabled=False))
         if device.type == "cuda":
             restore.enter_context(torch.cuda.device(device))
-            restore.enter_context(
-                torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-            )
+            restore.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False))
 
         # Our own code uses private generators, but a plug-in may draw from the global ones.
         restore.callback(random.setstate, random.getstate())

@@ -34,9 +34,7 @@ class LocalWorkers(Workers):
     def _default_count(self) -> int:
         if self.platform["device"] == "cpu":
             return joblib.cpu_count()
-        memory = sum(
-            torch.cuda.get_device_properties(gpu).total_memory for gpu in range(torch.cuda.device_count())
-        )
+        memory = sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in range(torch.cuda.device_count()))
         return max(1, min(joblib.cpu_count(), memory // GPU_BYTES_PER_WORKER))
 
     def _capacity(self) -> int:

@@ -65,7 +65,9 @@ def run(
             if sign * value > sign * best_value:
                 best_image, best_value = proposal.image, value
             if notes := driver.tell(float(value)):
-                _keep_notes(trace, notes, objective, len(trace.rounds) * recipe.settings.retrain_every)
+                _keep_notes(trace, notes, objective, recipe.settings.retrain_every)
+        if not driver.at_end_of_round:
+            _keep_notes(trace, driver.method.notes(), objective, recipe.settings.retrain_every)
         trace.images["best"] = as_bytes(best_image[None])
     trace.seconds = time.perf_counter() - started
     return trace
@@ -80,18 +82,14 @@ def _evaluate(objective: Objective, images: Tensor) -> np.ndarray:
     """(n, C, H, W) -> (n,), NaN where the objective failed. It gets a copy, which it may change."""
     values = torch.as_tensor(objective(images.clone()), dtype=torch.float64, device="cpu").numpy()
     if values.shape != (len(images),):
-        raise ContractError(
-            f"the objective gave shape {values.shape} for {len(images)} images, not one value each"
-        )
+        raise ContractError(f"the objective gave shape {values.shape} for {len(images)} images, not one value each")
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _keep_notes(trace: Trace, notes: Notes, objective: Objective, calls_before: int) -> None:
+def _keep_notes(trace: Trace, notes: Notes, objective: Objective, round_length: int) -> None:
     index = len(trace.rounds)
     trace.rounds.append(
-        {"call": calls_before, "numbers": {name: float(x) for name, x in notes.numbers.items()}}
+        {"call": index * round_length, "numbers": {name: float(x) for name, x in notes.numbers.items()}}
     )
-    trace.probes |= {
-        f"{index}/{name}": _evaluate(objective, x).astype(np.float32) for name, x in notes.probes.items()
-    }
+    trace.probes |= {f"{index}/{name}": _evaluate(objective, x).astype(np.float32) for name, x in notes.probes.items()}
     trace.images |= {f"{index}/{name}": as_bytes(images) for name, images in notes.images.items()}

@@ -28,7 +28,8 @@ def run_command(flags: Namespace) -> int:
         to_run = [cell for cell in cells if flags.force or not is_cached(cell, flags.results)]
         experiments = ", ".join(dict.fromkeys(cell.id.experiment for cell in cells))
         print(
-            f"{experiments}: {len(cells)} runs, {len(cells) - len(to_run)} cached, {len(to_run)} to run on {workers.platform['device']}.",
+            f"{experiments}: {len(cells)} runs, {len(cells) - len(to_run)} cached, "
+            f"{len(to_run)} to run on {workers.platform['device']}.",
             flush=True,
         )
         if flags.dry_run:
@@ -37,8 +38,9 @@ def run_command(flags: Namespace) -> int:
             write_plan([cell.id for cell in cells], flags.results)
             started = time.perf_counter()
             failures = sweep(to_run, workers, flags.results) if to_run else {}
+            seconds = time.perf_counter() - started
             print(
-                f"Finished {len(to_run) - len(failures)} runs in {time.perf_counter() - started:.0f} s. The results are in {flags.results}."
+                f"Finished {len(to_run) - len(failures)} runs in {seconds:.0f} s. The results are in {flags.results}."
             )
     for task, reason in grid.left_out.items():
         print(f"{task} was not run. {reason}")
@@ -70,9 +72,7 @@ def _workers(flags: Namespace) -> Workers:
 
 
 def _show_plan(cells: Sequence[Cell], to_run: Sequence[Cell]) -> None:
-    wanted, missing = (
-        Counter((c.id.experiment, c.id.task, c.id.method) for c in group) for group in (cells, to_run)
-    )
+    wanted, missing = (Counter((c.id.experiment, c.id.task, c.id.method) for c in group) for group in (cells, to_run))
     widths = [max(map(len, column)) for column in zip(*wanted, strict=True)]
     for row, count in wanted.items():
         names = "  ".join(name.ljust(width) for name, width in zip(row, widths, strict=True))

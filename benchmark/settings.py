@@ -47,25 +47,25 @@ PRESETS = {
 SHARED = {field.name: field for field in (*fields(TaskSettings), *fields(MethodSettings))}
 
 
+def method_fields(method: type[Method]) -> dict[str, Field]:
+    return {field.name: field for field in fields(method.Settings)}
+
+
 def own_fields(method: type[Method]) -> dict[str, Field]:
-    return {field.name: field for field in fields(method.Settings) if field.name not in SHARED}
+    return {name: field for name, field in method_fields(method).items() if name not in SHARED}
 
 
 def known_fields(methods: Iterable[type[Method]]) -> dict[str, Field]:
     return SHARED | {name: field for method in methods for name, field in own_fields(method).items()}
 
 
-def check_changes(
-    changes: Mapping[str, Any], known: Mapping[str, Field], kinds: Iterable[str]
-) -> dict[str, Any]:
+def check_changes(changes: Mapping[str, Any], known: Mapping[str, Field], kinds: Iterable[str]) -> dict[str, Any]:
     """`changes` with their keys spelt our way and their values, which may be text, typed and within limits."""
     named = {match_name(key, known, "setting"): value for key, value in changes.items()}
     checked = {key: _check(known[key], value) for key, value in named.items()}
     if "augmentations" in checked:
         kinds = list(kinds)
-        chosen = {
-            match_name(name.strip(), kinds, "augmentation") for name in checked["augmentations"].split(",")
-        }
+        chosen = {match_name(name.strip(), kinds, "augmentation") for name in checked["augmentations"].split(",")}
         checked["augmentations"] = ",".join(kind for kind in kinds if kind in chosen)
     return checked
 
@@ -97,9 +97,7 @@ def method_settings(name: str, method: type[Method], values: Mapping[str, Any]) 
 
 def limits(field: Field) -> str:
     low, high = field.metadata.get("range", (None, None))
-    bounds = [
-        f"{word} {bound:g}" for word, bound in (("at least", low), ("at most", high)) if bound is not None
-    ]
+    bounds = [f"{word} {bound:g}" for word, bound in (("at least", low), ("at most", high)) if bound is not None]
     return " or ".join(field.metadata.get("choices", ())) or " and ".join(bounds)
 
 
@@ -115,7 +113,7 @@ def _check(field: Field, value: Any) -> Any:
     if isinstance(value, bool) or not isinstance(value, (str, Integral if kind is int else Real)):
         raise UsageError(f"{wanted}, not {value!r}.")
     try:
-        number = int(value) if kind is int else float(value)
+        number = kind(value)
     except ValueError:
         raise UsageError(f"{wanted}, not {value!r}.") from None
     if kind is float and not math.isfinite(number):

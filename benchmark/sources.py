@@ -13,9 +13,9 @@ OUR_PACKAGES = ("tasks", "baselines", "benchmark")
 def code_hash(*modules: ModuleType) -> str:
     """Depends on what the files say, not on where they are."""
     files = set().union(*map(source_files, modules))
-    return hashlib.sha256(
-        b"\0".join(sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files))
-    ).hexdigest()[:12]
+    return hashlib.sha256(b"\0".join(sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files))).hexdigest()[
+        :12
+    ]
 
 
 def source_files(module: ModuleType) -> set[Path]:
@@ -35,9 +35,7 @@ def source_files(module: ModuleType) -> set[Path]:
         file = waiting.pop()
         for level, parts in _imports(file):
             if stem := file.parents[level - 1].joinpath(*parts) if level else locate(parts):
-                new = {
-                    path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()
-                } - found
+                new = {path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()} - found
                 found |= new
                 waiting += new
     return found

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -58,9 +58,7 @@ class Record:
 
     @property
     def regret(self) -> np.ndarray:
-        """(budget + 1,): the gap between the optimum and the best value so far."""
-        gaps = self.values - self.task["optimum"]
-        return np.fmin.accumulate(gaps if self.task["minimize"] else -gaps)
+        return regret_of(self.values, self.task["optimum"], self.task["minimize"])
 
 
 @dataclass(frozen=True)
@@ -71,13 +69,18 @@ class Plan:
     runs: list[RunId]
 
 
+def regret_of(values: np.ndarray, optimum: float, minimize: bool) -> np.ndarray:
+    """After each call, the gap between the optimum and the best value so far."""
+    return np.fmin.accumulate(values - optimum if minimize else optimum - values)
+
+
 def digest(*parts: Any) -> str:
     """A short hash of JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def write_record(record: Record, results: Path) -> None:
-    header = {field.name: getattr(record, field.name) for field in fields(record)} | {"id": asdict(record.id)}
+    header: dict[str, Any] = vars(record) | {"id": asdict(record.id)}
     arrays = {"values": header.pop("values")}
     for group in ("probes", "images"):
         arrays |= {f"{group}/{name}": array for name, array in header.pop(group).items()}
@@ -88,12 +91,10 @@ def read_record(path: Path) -> Record:
     header, arrays = read_archive(path, RUN_FORMAT)
     del header["format"]
     for group in ("probes/", "images/"):
-        members = {
-            name.removeprefix(group): array for name, array in arrays.items() if name.startswith(group)
-        }
+        members = {name.removeprefix(group): array for name, array in arrays.items() if name.startswith(group)}
         header[group.rstrip("/")] = members
     try:
-        return Record(**header | {"id": RunId(**header["id"]), "values": arrays["values"]})
+        return Record(id=RunId(**header.pop("id")), values=arrays["values"], **header)
     except (KeyError, TypeError) as error:
         raise DamagedFile(f"{path} is not a run's result ({error})") from error
 

@@ -1,0 +1,1 @@
+"""`latentbench optimize`: a real experiment on the user's own images."""
