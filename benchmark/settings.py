@@ -102,7 +102,7 @@ def limits(field: Field) -> str:
 
 
 def _check(field: Field, value: Any) -> Any:
-    kind = type(field.default)
+    kind: type = type(field.default)
     if choices := field.metadata.get("choices"):
         return match_name(str(value), choices, f"value of {field.name}")
     if kind is bool:

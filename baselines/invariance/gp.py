@@ -47,6 +47,9 @@ class InvariantGP:
     values: np.ndarray  # (n,)
     features: Features
     image_share: float  # the image kernels' share of the prior variance between the data points
+    _inverse: np.ndarray  # (n, n), of the Cholesky factor
+    _latents: np.ndarray  # (n, d), divided by the lengthscales
+    _half_norms: np.ndarray  # (n,), of the features but for the energy
 
     def __init__(self) -> None:
         self.extents = Extents()

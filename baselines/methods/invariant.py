@@ -64,7 +64,7 @@ class Invariant(Augmenting):
             )
             (slope,) = torch.autograd.grad(features, pixels, by_features)
             slope *= torch.where(slope > 0, images < 1, images > 0)
-            images = (images + step * torch.nn.functional.normalize(slope, dim=(1, 2, 3))).clamp(0, 1)
+            images = (images + step * torch.nn.functional.normalize(slope.flatten(1)).view_as(slope)).clamp(0, 1)
         return images.to(self.device)
 
     def start_search(self) -> None:
