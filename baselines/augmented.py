@@ -28,7 +28,8 @@ class Augmenting(Loop):
         """`keep` entries, drawn with replacement, an equal share from each kind."""
         counts = map(len, np.array_split(np.arange(self.settings.keep), len(kinds)))
         draws = [self.rng.choice(self.pool.entries_of(kind), n) for kind, n in zip(kinds, counts, strict=True)]
-        picks = np.concatenate(draws)
+        # Copies of a parent tie in rank. Unshuffled, the first kind would win every tie and so most of the weight.
+        picks = self.rng.permutation(np.concatenate(draws))
         return self.labelled(picks, self.data.values[self.pool.parent_of(picks)])
 
     def note_extremes(self, highest: np.ndarray, lowest: np.ndarray) -> None:

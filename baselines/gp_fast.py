@@ -1,4 +1,4 @@
-"""BoTorch's default GP in closed form. Fitting and proposing use NumPy; predictions run on any device."""
+"""BoTorch's default GP in closed form. It proposes on the host, and predicts on any device."""
 
 import math
 from collections.abc import Iterator
@@ -6,23 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from scipy.linalg.blas import dtrmm
-from scipy.optimize import minimize
 from torch import Tensor
 
 from baselines.acquisition import ascend, candidates, log_ei
 from baselines.gp import GP, Box
+from baselines.hyperparameters import fit_hyperparameters
 from baselines.likelihood import (
-    MIN_NOISE,
-    NOISE_PRIOR,
     extend_inverse_factor,
-    gaussian_loss,
     inverse_factor,
-    log_normal_loss,
     rbf,
-    rbf_lengthscale_gradient,
 )
 
-MIN_LENGTHSCALE = 0.025
+GPU_FIT_FROM = 400  # points; below about this, the round trips cost more than a GPU saves
 DRAWS, RESTARTS = 128, 8  # for each of the two ways to start a climb
 EVALUATIONS = 50
 BLOCK_POINTS = 2**15
@@ -35,6 +30,9 @@ class FastGP(GP):
     noise: float
     constant: float
     log_likelihood: float  # of the last fit: per point, with the priors, as BoTorch reports it
+
+    def __init__(self, device: str | torch.device = "cpu") -> None:
+        self.device = torch.device(device)
 
     @property
     def lengthscales(self) -> np.ndarray:
@@ -87,15 +85,9 @@ class FastGP(GP):
         return points[values.argmax()]
 
     def _fit(self) -> None:
-        dimensions = self.points.shape[1]
-        centre = np.append(np.full(dimensions, math.sqrt(2) + 0.5 * math.log(dimensions)), NOISE_PRIOR[0])
-        width = np.append(np.full(dimensions, math.sqrt(3)), NOISE_PRIOR[1])
-        bounds = [(math.log(MIN_LENGTHSCALE), 20)] * dimensions + [(math.log(MIN_NOISE), 20), (None, None)]
-        modes = np.append(centre - width**2, 0)
-        arguments = (self.points - 0.5, self.targets, centre, width)
-        best = minimize(_loss, modes, arguments, "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-8})
-        self.log_likelihood = -best.fun
-        self.set_hyperparameters(np.exp(best.x[:-2]), math.exp(best.x[-2]), best.x[-1])
+        gpu = self.device if self.device.type == "cuda" and len(self.points) >= GPU_FIT_FROM else None
+        lengthscales, noise, constant, self.log_likelihood = fit_hyperparameters(self.points, self.targets, gpu)
+        self.set_hyperparameters(lengthscales, noise, constant)
 
     def _extend(self) -> None:
         new = self._scale(self.points[-1:])
@@ -132,18 +124,3 @@ def _with_norm(scaled: Tensor, slot: int) -> Tensor:
     extra = scaled.new_ones(len(scaled), 2)
     extra[:, slot] = -0.5 * torch.linalg.vector_norm(scaled, dim=1).square()
     return torch.cat([scaled, extra], dim=1)
-
-
-def _loss(
-    parameters: np.ndarray, points: np.ndarray, targets: np.ndarray, centre: np.ndarray, width: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """-(log marginal likelihood + log priors) / n and its gradient, at (log lengthscales, log noise, constant)."""
-    scaled, noise = points / np.exp(parameters[:-2]), math.exp(parameters[-2])
-    covariance = rbf(scaled, scaled)
-    covariance.flat[:: len(points) + 1] += noise
-    loss, slope, alpha = gaussian_loss(covariance, targets - parameters[-1])
-    by_noise = 0.5 * noise * slope.trace()
-    by_lengthscale = rbf_lengthscale_gradient(slope * covariance, scaled)
-    prior_loss, by_prior = log_normal_loss(parameters[:-1], centre, width)
-    gradient = np.append(np.append(by_lengthscale, by_noise) + by_prior, -alpha.sum())
-    return (loss + prior_loss) / len(points), gradient / len(points)

@@ -5,9 +5,6 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-NOISE_PRIOR = (-4.0, 1.0)  # BoTorch's: the mean and deviation of log noise
-MIN_NOISE = 1e-4
-
 
 def rbf(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """(m, d), (n, d) -> (m, n), for points already divided by the lengthscales."""
@@ -56,9 +53,3 @@ def gaussian_loss(covariance: np.ndarray, residuals: np.ndarray) -> tuple[float,
     slope.flat[:: len(alpha) + 1] /= 2
     slope -= np.outer(alpha, alpha)
     return loss, slope, alpha
-
-
-def log_normal_loss(logs: np.ndarray, centre: np.ndarray, width: np.ndarray) -> tuple[float, np.ndarray]:
-    """-log of the log-normal density at exp(logs), summed, and its gradient by `logs`."""
-    scaled = (logs - centre) / width
-    return (0.5 * scaled**2 + logs + np.log(width * math.sqrt(2 * math.pi))).sum(), scaled / width + 1

@@ -43,7 +43,7 @@ class Loop(Method):
         self.gp = self.make_gp()
         self.calls = 0
         self.round_notes = Notes()
-        self._last_failed = False
+        self._last_query_failed = False
 
     def ask(self) -> Proposal:
         calls_in_round = self.calls % self.settings.retrain_every
@@ -58,8 +58,9 @@ class Loop(Method):
 
     def tell(self, value: float) -> None:
         self.calls += 1
-        self._last_failed = not math.isfinite(value)
-        if not self._last_failed:
+        if self.proposal.kind == "query":
+            self._last_query_failed = not math.isfinite(value)
+        if math.isfinite(value):
             self.observe(value)
 
     def amend(self, image: Tensor) -> None:
@@ -78,7 +79,7 @@ class Loop(Method):
             from baselines.gp_botorch import BotorchGP  # slow to import, and seldom needed
 
             return BotorchGP()
-        return FastGP()
+        return FastGP(self.device)
 
     def extra(self) -> Labelled:
         """What joins the data in the VAE's training set, for this round only."""
@@ -119,7 +120,7 @@ class Loop(Method):
 
     def propose(self) -> Proposal:
         # A failed call teaches the GP nothing, so it would propose the same point again.
-        self.point = self.prior_draw() if self._last_failed else self.next_point()
+        self.point = self.prior_draw() if self._last_query_failed else self.next_point()
         return Proposal(self.decode(self.point[None])[0])
 
     def observe(self, value: float) -> None:
@@ -131,13 +132,16 @@ class Loop(Method):
     def to_cube(self, latents: Tensor) -> Tensor:
         return latents.double() / (2 * self.settings.bound) + 0.5
 
+    def from_cube(self, points: Tensor) -> Tensor:
+        return (points - 0.5) * (2 * self.settings.bound)
+
     def encode(self, images: Tensor) -> np.ndarray:
         """(n, C, H, W) -> (n, d)"""
         return self.to_cube(self.vae.encode(images)).cpu().numpy()
 
     def decode(self, points: np.ndarray) -> Tensor:
         """(n, d) -> (n, C, H, W)"""
-        return self.vae.decode((points - 0.5) * (2 * self.settings.bound))
+        return self.vae.decode(self.from_cube(torch.from_numpy(points)))
 
     def prior_draw(self) -> np.ndarray:
         return self.to_cube(torch.from_numpy(self.rng.standard_normal(self.settings.latent_dim))).numpy()

@@ -1,3 +1,4 @@
+import copy
 import math
 from dataclasses import asdict
 
@@ -68,6 +69,8 @@ class Invariant(Augmenting):
         return images.to(self.device)
 
     def start_search(self) -> None:
+        # A proposal takes dozens of small passes through the decoder, each of which would wait for a shared GPU.
+        self.host_vae = copy.deepcopy(self.vae).cpu().requires_grad_(False)
         self.model.fit(self.data.images.cpu(), self.encode(self.data.images), self.data.values, search_extents=True)
         learned = asdict(self.model.extents) | {"image_share": self.model.image_share}
         self.round_notes.numbers |= {f"learned/{name}": value for name, value in learned.items()}
@@ -90,7 +93,7 @@ class Invariant(Augmenting):
             return self.rng.uniform(*self.box())
         draws = candidates(self.model.points, self.model.values, self.box(), DRAWS, self.rng)
         starts = np.vstack([each[np.argsort(-self.log_ei(each))[:RESTARTS]] for each in draws])
-        poses = self.model.features.poses(self.decode(starts).cpu())
+        poses = self.model.features.poses(self.decode_on_host(torch.from_numpy(starts)))
         units = np.full(starts.shape[1], STEP_UNIT)
         points, _ = ascend(
             lambda points: self.log_ei_and_gradient(points, poses), starts, self.box(), EVALUATIONS, units
@@ -98,15 +101,18 @@ class Invariant(Augmenting):
         # A climb keeps its first pose, so the ends are compared in the poses that they really have.
         return points[self.log_ei(points).argmax()]
 
+    def decode_on_host(self, points: Tensor) -> Tensor:
+        """(k, d) -> (k, C, H, W), differentiable."""
+        return self.host_vae.logits(self.from_cube(points).float()).sigmoid()
+
     def log_ei(self, points: np.ndarray) -> np.ndarray:
-        prediction = self.model.predict(self.model.features(self.decode(points).cpu()), points)
+        prediction = self.model.predict(self.model.features(self.decode_on_host(torch.from_numpy(points))), points)
         return log_ei(prediction.mean, prediction.variance, self.model.targets.max())[0]
 
     def log_ei_and_gradient(self, points: np.ndarray, poses: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """(k, d) -> (k,), (k, d), through the decoder."""
-        cube = torch.from_numpy(points).float().requires_grad_()
-        latents = (cube - 0.5) * (2 * self.settings.bound)
-        features = self.model.features(self.vae.logits(latents.to(self.device)).sigmoid().cpu(), poses)
+        cube = torch.from_numpy(points).requires_grad_()
+        features = self.model.features(self.decode_on_host(cube), poses)
         prediction = self.model.predict(features, points)
         value, *slopes = log_ei(prediction.mean, prediction.variance, self.model.targets.max())
         by_features, by_points = self.model.pull_back(prediction, *slopes)

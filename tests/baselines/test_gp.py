@@ -8,6 +8,7 @@ from scipy.optimize import approx_fprime
 from baselines.acquisition import log_ei
 from baselines.gp_botorch import BotorchGP
 from baselines.gp_fast import FastGP
+from baselines.hyperparameters import fit_hyperparameters
 from baselines.scoring import Scores
 from tests.baselines.oracle import botorch_log_likelihood, twin_of
 
@@ -52,6 +53,11 @@ def test_the_fit_reaches_botorchs_marginal_likelihood(stock):
     fast = fitted(FastGP, *data())
     assert fast.log_likelihood == pytest.approx(botorch_log_likelihood(stock), abs=1e-4)
     np.testing.assert_allclose(fast.lengthscales, stock.lengthscales, rtol=0.02)
+
+
+def test_the_fit_by_torch_equals_the_one_by_numpy(stock, device):
+    by_numpy, by_torch = (fit_hyperparameters(stock.points, stock.targets, where) for where in (None, device))
+    np.testing.assert_allclose(np.hstack(by_torch), np.hstack(by_numpy), rtol=1e-4)
 
 
 def test_added_points_give_botorchs_posterior():

@@ -67,6 +67,22 @@ def test_copies_carry_their_parents_value(name, shares):
     assert [method.notes().numbers[f"picked/{kind}"] for kind in method.pool.kinds] == pytest.approx(shares)
 
 
+def test_naive_gives_each_kind_a_third_of_the_weight():
+    method = build_method("naive", keep=3000, rank_k=0.01)
+    method.labelled = lambda picks, values: (picks, values)
+    picks, values = method.extra()
+    weights = method.weights(values)
+    shares = [weights[np.isin(picks, method.pool.entries_of(kind))].sum() for kind in method.pool.kinds]
+    assert shares == pytest.approx([1 / 3] * 3, abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["gp_lcb", "gp_lcb_alg1"])
+def test_a_failed_query_is_not_proposed_again(name):
+    method, values = build_method(name, retrain_every=9, refit_every=9), iter([math.nan, 0.0, 0.0])
+    first, second, *_ = (each.image for each in drive(method, 3, lambda image: next(values)) if each.kind == "query")
+    assert (first - second).abs().max() > 0.05
+
+
 @pytest.mark.parametrize(("name", "variance_weight"), [("gp_lcb", 1), ("gp_mean", 0)])
 def test_the_highest_scores_are_kept_and_labelled_with_the_mean(name, variance_weight):
     method = build_method(name)

@@ -10,7 +10,7 @@ import torch
 from baselines import AUGMENTATIONS, METHODS, MethodSettings, training
 from baselines.gp_botorch import BotorchGP
 from baselines.gp_fast import FastGP
-from baselines.likelihood import gaussian_loss, rbf
+from baselines.hyperparameters import fit_hyperparameters
 from baselines.pool import AugmentationPool
 from baselines.scoring import Scores
 from baselines.vae import VAE
@@ -109,7 +109,7 @@ def test_fit(race, device, size):
     stock_gp(device, 200)  # BoTorch's first use is slow
     yardstick = {"BoTorch": lambda: fitted(BotorchGP(device=device), device, size)}
     rounds = 3 if size == 200 else 1
-    fast, stock = race(f"fit, n={size}", lambda: fitted(FastGP(), device, size), yardstick, rounds, warm_up=False)
+    fast, stock = race(f"fit, n={size}", lambda: fitted(FastGP(device), device, size), yardstick, rounds, warm_up=False)
     assert fast.log_likelihood > botorch_log_likelihood(stock) - 1e-3
 
 
@@ -122,20 +122,15 @@ def test_proposal(race, device, size):
     assert fast.log_ei(np.array(ours)).mean() > fast.log_ei(np.array(theirs)).mean() - 0.01
 
 
-@SIZES
-def test_the_core_of_a_fitting_step_on_the_host_and_on_the_device(race, device, size):
+@pytest.mark.parametrize("size", [200, 400, 1300])
+def test_fit_on_the_host_and_on_the_gpu(race, device, size):
+    if device.type != "cuda":
+        pytest.skip("needs a GPU")
     points, values = data(device, size)
-
-    def on_host():
-        return gaussian_loss(rbf(points, points) + 0.01 * np.eye(size), values)[2]
-
-    def on_device():
-        x, y = (torch.from_numpy(array).to(device) for array in (points, values))
-        covariance = torch.exp(-0.5 * torch.cdist(x, x) ** 2) + 0.01 * torch.eye(size, dtype=x.dtype, device=device)
-        return (torch.cholesky_inverse(torch.linalg.cholesky(covariance)) @ y).cpu()
-
-    ours, theirs = race(f"kernel, factor and inverse in NumPy, n={size}", on_host, {"torch": on_device}, rounds=9)
-    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    fit = partial(fit_hyperparameters, points, (values - values.mean()) / values.std())
+    fit(device)
+    ours, theirs = race(f"our fit on the GPU, n={size}", partial(fit, device), {"ours on the host": fit}, 1, False)
+    assert ours[-1] == pytest.approx(theirs[-1], abs=1e-3)
 
 
 def test_cuda_graphs(race, device, monkeypatch):
