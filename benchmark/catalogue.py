@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import is_dataclass
+from dataclasses import fields
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +14,7 @@ import cloudpickle
 from baselines import AUGMENTATIONS, METHODS, Method, MethodSettings
 from baselines.augmentations import Kind
 from benchmark.errors import UsageError, fold
+from benchmark.settings import SHARED
 from benchmark.sources import OUR_PACKAGES, code_hash, source_files
 from benchmark.user_code import describe, import_file
 from tasks import TASKS, Task, TaskContext
@@ -65,6 +66,8 @@ class Catalogue:
             if not isinstance(entries, Mapping):
                 raise UsageError(f"{registry.upper()} in {module.__file__} must be a dict from name to factory.")
             for name, factory in entries.items():
+                if (registry, name) not in self._plugins and getattr(self, registry).get(name) is factory:
+                    continue  # the plug-in imported our registry
                 if problem := self._problem(registry, name, factory):
                     raise UsageError(f"{registry.upper()}[{name!r}] in {module.__file__}: {problem}.")
                 getattr(self, registry)[name] = factory
@@ -83,10 +86,13 @@ class Catalogue:
         if not (inspect.isclass(factory) and issubclass(factory, Method)) or inspect.isabstract(factory):
             return "it must be a subclass of baselines.Method with ask and tell"
         settings: Any = factory.Settings
-        if not (
-            issubclass(settings, MethodSettings) and is_dataclass(settings) and "__dataclass_fields__" in vars(settings)
-        ):
+        if not (issubclass(settings, MethodSettings) and "__dataclass_fields__" in vars(settings)):
             return "its Settings must be a @dataclass(frozen=True) that extends baselines.MethodSettings"
+        for field in fields(settings):
+            if field.name in SHARED and field is not SHARED[field.name]:
+                return f"all methods share the setting {field.name}, so it cannot be declared again. Rename it"
+            if type(field.default) not in (int, float, bool, str):
+                return f"the setting {field.name} needs a default that is an int, float, bool or str"
         return None
 
 

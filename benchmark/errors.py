@@ -16,6 +16,8 @@ def fold(name: str) -> str:
 def match_name(name: str, known: Iterable[str], what: str) -> str:
     """The entry of `known` that `name` spells, or an error that suggests the nearest."""
     spellings = {fold(entry): entry for entry in known}
+    if not isinstance(name, str):
+        raise UsageError(f"give the {what} by its name, not as {name!r}. Choose from: {', '.join(spellings.values())}.")
     if fold(name) in spellings:
         return spellings[fold(name)]
     nearest = get_close_matches(fold(name), spellings, n=1)

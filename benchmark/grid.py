@@ -107,8 +107,12 @@ class Grid:
             basis = self._basis(name, task, shared)
             for method, settings in methods.items():
                 code = (self._runner_hash, self._code_hash("tasks", name), self._code_hash("methods", method))
-                version = digest(basis, code, asdict(settings))
+                factory, version = self._catalogue.methods[method], digest(basis, code, asdict(settings))
                 for split, seed in itertools.product(self._splits, self._seeds):
+                    # The split is in the seed too: splits count as independent, so they must not share draws.
+                    recipe = Recipe(
+                        factory, settings, self._catalogue.augmentations, derive_seed(split, seed), task.minimize
+                    )
                     run = RunId(
                         experiment,
                         name,
@@ -117,15 +121,7 @@ class Grid:
                         seed,
                         basis,
                         version,
-                        digest(version, split, seed, platform),
-                    )
-                    # The split is in the seed too: splits count as independent, so they must not share draws.
-                    recipe = Recipe(
-                        self._catalogue.methods[method],
-                        settings,
-                        self._catalogue.augmentations,
-                        derive_seed(split, seed),
-                        task.minimize,
+                        digest(version, split, recipe.seed, platform),
                     )
                     cells.append(Cell(run, task, initial[split], recipe, shared | asdict(settings)))
         return sorted(cells, key=lambda cell: (cell.id.split, cell.id.seed))

@@ -3,13 +3,14 @@
 import os
 import re
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import Future
 
 import joblib
 import torch
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from benchmark.jobs import Done, Failed, Workers, execute, installed_code, platform_of
 
@@ -82,4 +83,6 @@ def _serve(driver: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # loky takes 300 MB of growth, such as starting CUDA, for a leak, and would replace the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     threading.Thread(target=watch, daemon=True).start()

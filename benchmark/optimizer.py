@@ -61,7 +61,11 @@ class Optimizer:
     ) -> None:
         labelled = as_images(images, "images")
         measured = _as_values(values, len(labelled))
-        pool = labelled if unlabelled is None else _joined(labelled, as_images(unlabelled, "unlabelled"))
+        pool = (
+            labelled
+            if unlabelled is None or not len(unlabelled)
+            else _joined(labelled, as_images(unlabelled, "unlabelled"))
+        )
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise UsageError(f"seed must be a whole number, at least 0, not {seed!r}.")
         rows = starting_rows(-measured if minimize else measured)
@@ -160,14 +164,14 @@ class Optimizer:
         device: str,
         plugins: Iterable[PathArgument],
     ) -> None:
-        catalogue = Catalogue(map(Path, plugins))
+        catalogue = Catalogue(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
         self.method = match_name(method, catalogue.methods, "method")
         factory = catalogue.methods[self.method]
         changes = check_changes(settings, method_fields(factory), catalogue.augmentations)
         chosen = method_settings(self.method, factory, defaults | changes)
         self.budget: int = chosen.budget  # may be raised at any time
         self._recipe = Recipe(factory, chosen, catalogue.augmentations, derive_seed(seed), minimize, MAX_PARENTS)
-        self._seed, self._device = seed, choose_device(device)
+        self._seed, self._device = seed, choose_device(str(device))
         self._calls: list[Call] = []
         self._pending = None
         self._driver: Driver | None = None

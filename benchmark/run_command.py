@@ -21,7 +21,8 @@ from benchmark.sweep import is_cached, sweep
 def run_command(flags: Namespace) -> int:
     if flags.results.exists() and not flags.results.is_dir():
         raise UsageError(f"--results {flags.results} is a file. Give a folder.")
-    grid = Grid(_request(flags), Catalogue(flags.plugin))
+    catalogue = Catalogue(flags.plugin)
+    grid = Grid(_request(flags), catalogue)
     failures: dict[RunId, Failed] = {}
     with closing(_workers(flags)) as workers:
         cells = grid.cells(workers.platform)
@@ -42,6 +43,9 @@ def run_command(flags: Namespace) -> int:
             print(
                 f"Finished {len(to_run) - len(failures)} runs in {seconds:.0f} s. The results are in {flags.results}."
             )
+    for kind in catalogue.from_files("augmentations"):
+        if not any(kind in cell.settings["augmentations"].split(",") for cell in cells):
+            print(f"The augmentation {kind} was not used. Name it in --set augmentations=A,B to add it to the pool.")
     for task, reason in grid.left_out.items():
         print(f"{task} was not run. {reason}")
     _show_failures(failures)

@@ -102,18 +102,18 @@ def limits(field: Field) -> str:
 
 
 def _check(field: Field, value: Any) -> Any:
-    kind: type = type(field.default)
+    kind: Any = type(field.default)
     if choices := field.metadata.get("choices"):
         return match_name(str(value), choices, f"value of {field.name}")
     if kind is bool:
         return match_name(str(value), ("true", "false"), f"value of {field.name}") == "true"
-    if kind not in (int, float):
-        return str(value) if kind is str else value
+    if kind is str:
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     wanted = f"{field.name} must be a {'whole' if kind is int else 'finite'} number"
     if isinstance(value, bool) or not isinstance(value, (str, Integral if kind is int else Real)):
         raise UsageError(f"{wanted}, not {value!r}.")
     try:
-        number = kind(value)
+        number = int(str(value)) if kind is int else float(value)
     except ValueError:
         raise UsageError(f"{wanted}, not {value!r}.") from None
     if kind is float and not math.isfinite(number):

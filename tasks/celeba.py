@@ -6,7 +6,6 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import PIL
 import torch
-from PIL import Image, ImageOps
 from torch import Tensor
 
 from tasks.image_files import ImageFiles, open_image_files
@@ -66,5 +65,5 @@ def _only_folder(files: ImageFiles) -> list[str]:
 
 def _prepare(files: ImageFiles, names: list[str], size: int) -> np.ndarray:
     """uint8 (n, 3, size, size): each image's central square, resized."""
-    squares = (ImageOps.fit(files.read(name), (size, size), Image.Resampling.BILINEAR) for name in names)
-    return np.stack([np.asarray(square.convert("RGB")) for square in squares]).transpose(0, 3, 1, 2).copy()
+    squares = ((files.read(name, (size, size)) * 255).round().astype(np.uint8) for name in names)
+    return np.stack([np.broadcast_to(square.transpose(2, 0, 1), (3, size, size)) for square in squares]).copy()

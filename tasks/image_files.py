@@ -40,10 +40,17 @@ class ImageFiles:
             # Pillow turns a TIFF's size round by itself.
             return image.size[::-1] if on_its_side and image.format != "TIFF" else image.size
 
-    def read(self, name: str) -> Image.Image:
-        """The image, upright, as 8-bit grey or RGB. What is transparent becomes black."""
+    def read(self, name: str, size: tuple[int, int]) -> np.ndarray:
+        """The upright image, cropped at its centre and resized to (width, height): (H, W, 1 or 3) in [0, 1]."""
         with self._open(name) as image:
-            return _grey_or_rgb(ImageOps.exif_transpose(image))
+            upright = ImageOps.exif_transpose(image)
+            # Pillow's own conversion of 16-bit and float images clips at 255 instead of scaling.
+            top = {"I": 65535, "F": 1}.get(upright.mode[0], 255)
+            opaque = _opaque(upright) if top == 255 else Image.fromarray(np.asarray(upright, np.float32))
+            pixels = np.asarray(ImageOps.fit(opaque, size, Image.Resampling.BILINEAR), np.float32) / top
+            if not 0 <= pixels.min() <= pixels.max() <= 1 + 1e-6:
+                raise ValueError(f"its pixels are NaN or outside 0 to {top}")
+        return np.atleast_3d(pixels.clip(0, 1))
 
     @contextmanager
     def _open(self, name: str) -> Iterator[Image.Image]:
@@ -88,15 +95,12 @@ def _is_image(name: str) -> bool:
     return path.suffix.lower() in SUFFIXES and not hidden and not name.endswith("/")
 
 
-def _grey_or_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I") or image.mode == "F":
-        # Pillow's own conversion of these modes clips at 255 instead of scaling.
-        top = 1 if image.mode == "F" else 65535
-        pixels = np.asarray(image) / top
-        if not ((pixels >= 0) & (pixels <= 1)).all():
-            raise ValueError(f"its pixels are NaN or outside 0 to {top}")
-        return Image.fromarray((pixels * 255).round().astype(np.uint8))
+def _opaque(image: Image.Image) -> Image.Image:
+    """8-bit grey or RGB. What is transparent becomes white, as in a viewer, unless all that is drawn is white."""
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+        image = image.convert("RGBA")
+        pixels = np.asarray(image)
+        background = "black" if (pixels[pixels[..., 3] > 0, :3] == 255).all() else "white"
+        image = Image.alpha_composite(Image.new("RGBA", image.size, background), image)
     return image.convert(mode)

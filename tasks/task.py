@@ -1,7 +1,7 @@
 """The contract of a task, and the settings that tasks read."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +56,7 @@ class Task:
     source: str = ""  # where the data came from, for the report
     reference: Tensor | None = None  # (C, H, W), shown beside the results
     may_start: Callable[[Tensor], Tensor] | None = None  # values (n,) -> which may be initial points
+    files: Sequence[str | Path] = ()  # that the objective was made from; their contents count towards `hash`
 
     def __post_init__(self) -> None:
         if not isinstance(self.pool, Tensor) or self.pool.ndim != 4 or self.pool.dtype != torch.float32:
@@ -82,9 +83,10 @@ class Task:
 
     @cached_property
     def hash(self) -> str:
-        """Covers the data and the objective's weights."""
+        """Covers the data, and the objective's weights and files."""
         weights = self.objective.state_dict().values() if isinstance(self.objective, nn.Module) else []
-        return _hash_tensors([self.pool, *weights])
+        files = [torch.from_numpy(np.fromfile(path, np.uint8)) for path in self.files]
+        return _hash_tensors([self.pool, *weights, *files])
 
 
 def _hash_tensors(tensors: list[Tensor]) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from benchmark.errors import UsageError, match_name
 from benchmark.experiment.image_set import read_image_set
 from benchmark.experiment.journal import Entry, Journal
 from benchmark.experiment.objective import load_objective, measure
-from benchmark.experiment.outputs import favoured_augmentations, write_history, write_outputs
+from benchmark.experiment.outputs import favoured_augmentations, write_best, write_history, write_progress
 from benchmark.experiment.scores import read_scores
 from benchmark.files import DamagedFile
 from benchmark.optimizer import Optimizer
@@ -35,6 +35,9 @@ class ObjectiveKeepsFailing(RuntimeError):
 
 
 def optimize_command(flags: Namespace) -> int:
+    # An objective may change the working folder.
+    flags.out, flags.images = flags.out.resolve(), flags.images.resolve()
+    flags.scores, flags.plugin = flags.scores and flags.scores.resolve(), [path.resolve() for path in flags.plugin]
     experiment = Experiment(flags)
     flags.out.mkdir(parents=True, exist_ok=True)
     try:
@@ -57,7 +60,7 @@ class Experiment:
         self.flags = flags
         if flags.out.is_file():
             raise UsageError(f"--out {flags.out} is a file. Give a folder.")
-        if flags.out.resolve().is_relative_to(flags.images.resolve()):
+        if flags.out.is_relative_to(flags.images):
             raise UsageError(f"--out is inside {flags.images}, where its pictures would pass for your images. Move it.")
         choose_device(flags.device)
         catalogue = Catalogue(flags.plugin)
@@ -82,18 +85,21 @@ class Experiment:
             Entry("initial", self.set.names[row], self.set.images[row], self.values[row])
             for row in np.flatnonzero(np.isfinite(self.values))
         ]
+        optimizer = None
         try:
             self._measure_initial_images()
             optimizer = self._optimizer()
             self._spend_budget(optimizer)
         finally:
             write_history([*scored, *self.journal.entries], self.flags.minimize, self.flags.out)
+            if optimizer:
+                write_best(optimizer, self.flags.out)
         optimizer.save(self.journal.optimizer_path)
-        write_outputs(optimizer, self.flags.out)
-        self._check_some_call_worked()
-        failed = sum(entry.failed for entry in self.journal.entries)
-        start = optimizer.history["value"][0]
-        print(f"Best value {optimizer.best[1]:.6g}, from {start:.6g} at the start. Failed calls: {failed}.")
+        write_progress(optimizer, self.flags.out)
+        _check_some_call_worked(self.journal.entries[len(self.to_measure) :])
+        print(f"Best value {optimizer.best[1]:.6g}, from {optimizer.history['value'][0]:.6g} at the start.")
+        if errors := [entry.error for entry in self.journal.entries if entry.failed]:
+            print(f"Failed calls: {len(errors)}. The last: {errors[-1]}")
         print(favoured_augmentations(optimizer.rounds))
         print(f"See best.png, history.csv, progress.png and rounds.csv in {self.flags.out}.")
 
@@ -102,7 +108,7 @@ class Experiment:
         return {
             "images": hashlib.sha256(self.set.images.numpy().data).hexdigest(),
             "scores": hashlib.sha256(self.values.data).hexdigest(),
-            "objective": self.flags.objective.rpartition(":")[2],
+            "objective": Path(self.flags.objective).name,
             "method": self.method,
             "direction": "minimize" if self.flags.minimize else "maximize",
             "seed": self.flags.seed,
@@ -116,6 +122,8 @@ class Experiment:
             f"{count} {'grey' if channels == 1 else 'colour'} images of {width} x {height}{resized}; "
             f"{np.isfinite(self.values).sum()} have a score."
         )
+        if (brightest := float(self.set.images.max())) < 0.25:
+            print(f"The brightest pixel is only {brightest:.3f} of white. Rescaled images would train a better VAE.")
         stored, initial = len(self.journal.entries), len(self.to_measure)
         if stored:
             print(f"Resuming after {stored} stored calls.")
@@ -130,7 +138,7 @@ class Experiment:
         for row in tqdm(waiting, "Initial images", unit="call", disable=not waiting):
             self._call("initial", self.set.names[row], self.set.images[row])
         self.values[self.to_measure] = [entry.value for entry in self.journal.entries[: len(self.to_measure)]]
-        self._check_some_call_worked()
+        _check_some_call_worked(self.journal.entries[: len(self.to_measure)])
 
     def _optimizer(self) -> Optimizer:
         """The saved one if there is one, for its pre-trained VAE; brought up to date from the journal."""
@@ -177,12 +185,11 @@ class Experiment:
             )
         return value
 
-    def _check_some_call_worked(self) -> None:
-        entries = self.journal.entries
-        if entries and all(entry.failed for entry in entries):
-            raise ObjectiveKeepsFailing(
-                f"the objective failed on every call: {entries[-1].error}\nMend it and run the same command again."
-            )
+
+def _check_some_call_worked(entries: Sequence[Entry]) -> None:
+    if entries and all(entry.failed for entry in entries):
+        images = "initial" if entries[0].kind == "initial" else "new"
+        raise ObjectiveKeepsFailing(f"the objective failed on every {images} image: {entries[-1].error}")
 
 
 def _load_if_usable(path: Path, stored_calls: int, options: dict[str, Any]) -> Optimizer | None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 from torch import Tensor
 
 from benchmark.errors import UsageError
@@ -63,7 +62,7 @@ def _read_files(files: ImageFiles, size: tuple[int, int] | None) -> ImageSet:
     fitted = []
     channels = 1
     for name in files.names:
-        pixels = np.atleast_3d(np.asarray(ImageOps.fit(files.read(name), size, Image.Resampling.BILINEAR)))
+        pixels = files.read(name, size)
         # Grey pictures are often saved as RGB or with a palette, so the pixels decide.
         if (pixels != pixels[..., :1]).any():
             channels = 3

@@ -23,7 +23,7 @@ def measure(objective: Callable[[Tensor], Any], image: Tensor) -> tuple[float, s
     """The value of `image` (C, H, W), or NaN and what went wrong."""
     try:
         result = objective(image.clone())
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return math.nan, describe(error)
     try:
         value = float(result.item() if hasattr(result, "item") else result)

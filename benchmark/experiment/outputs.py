@@ -25,9 +25,12 @@ def write_history(entries: Sequence[Entry], minimize: bool, folder: Path) -> Non
     write_atomically(folder / "history.csv", table.to_csv(index=False).encode(errors="backslashreplace"))
 
 
-def write_outputs(optimizer: Optimizer, folder: Path) -> None:
+def write_best(optimizer: Optimizer, folder: Path) -> None:
     pixels = as_bytes(optimizer.best[0]).transpose(1, 2, 0)
     Image.fromarray(pixels.squeeze()).save(folder / "best.png")
+
+
+def write_progress(optimizer: Optimizer, folder: Path) -> None:
     rounds = optimizer.rounds
     write_atomically(folder / "rounds.csv", rounds.to_csv().encode())
     plot_progress(optimizer.history, rounds, folder / "progress.png")

@@ -33,8 +33,8 @@ def read_scores(path: Path, names: Sequence[str]) -> np.ndarray:
 
 def _read(text: str, names: Sequence[str]) -> np.ndarray:
     index = _NameIndex(names)
-    # The separator is the one under which the most rows name an image.
-    tables = {separator: _parse(text, separator) for separator in ",;\t"}
+    # The separator is the one under which the most rows name an image. A comma loses ties: it may be a decimal one.
+    tables = {separator: _parse(text, separator) for separator in ";\t,"}
     separator = max(tables, key=lambda each: sum(index.names_any(row) for row in tables[each].values() if len(row) > 1))
     cells = _name_and_value(tables[separator], index)
     _check_decimal_mark({line: value for line, (_, value) in cells.items()}, separator)
@@ -81,9 +81,17 @@ def _name_and_value(rows: Rows, index: "_NameIndex") -> dict[int, tuple[str, str
     if not lines or len(rows[lines[0]]) < 2:
         raise UsageError("no row has both the name of an image and a value. Expected rows like: cat.png,0.75")
     columns = range(len(rows[lines[0]]))
-    name = max(columns, key=lambda column: sum(index.names_any([rows[line][column]]) for line in lines))
+    titled = [column for column in columns if header and header[column] in ("value", "score")]
+
+    def likeness_to_names(column: int) -> tuple[bool, int]:
+        # Where images are called 0.png, 1.png and so on, row numbers and whole values match them too.
+        matches = [rows[line][column] for line in lines if index.names_any([rows[line][column]])]
+        return column not in titled and not all(map(NUMBER.fullmatch, matches)), len(matches) * (column not in titled)
+
+    name = max(columns, key=likeness_to_names)
     others = [column for column in columns if column != name]
-    titled = [column for column in others if header and header[column] in ("value", "score")]
+    if len(others) > 1 and any(likeness_to_names(column) == likeness_to_names(name) for column in others):
+        raise UsageError("it is not clear which column names the images. Keep two columns: the name and the value.")
     # A cell past the header's last title is what an unquoted decimal comma leaves.
     if len(others) > 1 and (len(titled) != 1 or not header[-1]):
         line = next((line for line in lines if rows[line][-1]), lines[0])
@@ -91,7 +99,7 @@ def _name_and_value(rows: Rows, index: "_NameIndex") -> dict[int, tuple[str, str
             f"line {line} has more than a name and a value. Keep two columns, or give each a title and call one "
             "'value'. With decimal commas, separate the columns by semicolons."
         )
-    value = (titled or others)[0]
+    value = titled[0] if len(others) > 1 else others[0]
     return {line: (rows[line][name], rows[line][value].replace("\N{MINUS SIGN}", "-")) for line in lines}
 
 

@@ -21,6 +21,18 @@ class Mine(Loop):
 
 METHODS = {{"<mine> & co/..": Mine}}
 """
+OWN_SETTING = """
+from dataclasses import dataclass
+from baselines import Loop, MethodSettings
+from tasks import TASKS
+
+class Mine(Loop):
+    @dataclass(frozen=True)
+    class Settings(MethodSettings):
+        {}
+
+METHODS = {{"mine": Mine}}
+"""
 
 
 def test_a_plugin_is_listed_and_cached_under_its_source_and_its_neighbours(latentbench):
@@ -67,6 +79,8 @@ def test_a_new_augmentation_joins_the_pool_of_a_new_experiment(latentbench):
         ("\n1 / 0", "ZeroDivisionError: division by zero (bad.py, line 2)"),
         ("METHODS = {'m': print}", "subclass of baselines.Method"),
         ("from baselines import Loop\nMETHODS = {'GP-LCB': Loop}", "name is taken"),
+        (OWN_SETTING.format("rank_k: float = 0.5"), "share the setting rank_k"),
+        (OWN_SETTING.format("sigma: float | None = None"), "sigma needs a default"),
         ("TASKS = [print]", "must be a dict"),
         ("TASKS = {'t': lambda context: context.nothing}", "building the task t failed"),
     ],

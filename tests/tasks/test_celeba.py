@@ -36,7 +36,7 @@ def test_only_the_needed_images_are_read_and_only_once(tmp_path, monkeypatch):
     write_images(tmp_path, 9)
     read, original = [], ImageFiles.read
     monkeypatch.setattr(celeba, "POOL_SIZE", 5)
-    monkeypatch.setattr(ImageFiles, "read", lambda self, name: read.append(name) or original(self, name))
+    monkeypatch.setattr(ImageFiles, "read", lambda self, name, size: read.append(name) or original(self, name, size))
     first = load(tmp_path, cached=cached_array)
     assert load(tmp_path, cached=cached_array).hash == first.hash
     assert read == [f"00{index}.png" for index in range(5)]

@@ -112,13 +112,14 @@ def test_initial_images_depend_on_the_split_and_pass_the_filter():
         task.initial_images(0, 59)
 
 
-def test_the_hash_covers_pixels_and_weights():
-    def hashed(pixel=0.5, weight=1.0):
+def test_the_hash_covers_pixels_weights_and_files(tmp_path):
+    def hashed(pixel=0.5, weight=1.0, text="a"):
+        (tmp_path / "file").write_text(text)
         pool, objective = random_images(3), torch.nn.Linear(1, 1, bias=False).requires_grad_(False)
         pool[0, 0, 0, 0], objective.weight[0] = pixel, weight
-        return Task("t", pool, objective, True, 0).hash
+        return Task("t", pool, objective, True, 0, files=[tmp_path / "file"]).hash
 
-    assert len({hashed(), hashed(), hashed(pixel=0.25), hashed(weight=2.0)}) == 3
+    assert len({hashed(), hashed(), hashed(pixel=0.25), hashed(weight=2.0), hashed(text="b")}) == 4
 
 
 @pytest.mark.parametrize("pixel", [-1, 2, math.nan])

@@ -101,6 +101,15 @@ def test_an_objective_that_always_fails_stops_early_and_can_be_mended(latentbenc
     assert history()["error"].isna().all()
 
 
+def test_an_objective_that_moves_house_and_exits_on_new_images(latentbench, tmp_path):
+    Path("elsewhere").mkdir()
+    Path("s.csv").write_text("001.png,1")
+    Path("wild.py").write_text(f"import os, sys\ndef f(x): os.chdir({str(tmp_path / 'elsewhere')!r}); sys.exit('no')")
+    status, output = latentbench(*COMMAND, "--objective", "wild.py:f", "--scores", "s.csv")
+    assert (status, "every new image: SystemExit: no" in output, list(Path().iterdir())) == (1, True, [])
+    assert len(list(tmp_path.glob("out/calls/*.npz"))) == 7
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -109,7 +118,7 @@ def test_an_objective_that_always_fails_stops_early_and_can_be_mended(latentbenc
         ("--set keep=0", "keep must be"),
         ("--scores none.csv", "none.csv"),
         ("--out images/out", "inside"),
-        ("--out busy", "is using busy"),
+        ("--out busy", "another `latentbench optimize`"),
     ],
 )
 def test_mistakes_cost_no_call(latentbench, arguments, message):

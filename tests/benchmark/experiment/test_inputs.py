@@ -30,6 +30,7 @@ def test_one_picture_saved_in_many_ways(tmp_path, zipped):
     Image.fromarray(GREY.astype(np.uint16) * 257).save(folder / "deep.png")
     Image.fromarray(GREY.astype(np.uint16) * 257).save(folder / "deep.tif")
     Image.merge("LA", [Image.new("L", plain.size, 255), plain]).save(folder / "white with alpha.png")
+    Image.merge("LA", [Image.new("L", plain.size, 0), Image.fromarray(255 - GREY)]).save(folder / "ink.png")
     for name in ("turned.JPG", "turned.png", "turned.tiff"):
         plain.transpose(Image.Transpose.ROTATE_90).save(
             folder / name, exif=exif, **{"quality": 100} if "JPG" in name else {}
@@ -37,8 +38,13 @@ def test_one_picture_saved_in_many_ways(tmp_path, zipped):
     for stray in (".DS_Store", "__MACOSX/._rgba.png", "Thumbs.db"):
         (folder / stray).write_text("stray")
     found = read_image_set(tmp_path / shutil.make_archive(folder, "zip", folder) if zipped else folder, None)
-    assert (found.images.shape, found.resized, found.names[-1]) == ((9, 1, 10, 14), 0, "é plain.PNG")
+    assert (found.images.shape, found.resized, found.names[-1]) == ((10, 1, 10, 14), 0, "é plain.PNG")
     assert (found.images * 255 - torch.from_numpy(GREY)).abs().max() <= 2
+
+
+def test_sixteen_bits_keep_their_levels(tmp_path):
+    Image.fromarray(GREY.astype(np.uint16)).save(tmp_path / "dim.tif")
+    np.testing.assert_allclose(read_image_set(tmp_path, None).images[0, 0] * 65535, GREY, atol=0.01)
 
 
 def test_mixed_sizes_and_colours(tmp_path):
@@ -111,6 +117,15 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(tmp_path, text):
 def test_an_ambiguous_file_gets_a_message(tmp_path, text, message):
     with pytest.raises(UsageError, match=message):
         scores(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text", [",file,score\n0,2.png,1\n1,0.png,2", "score,file\n1,2.png\n2,0.png", "score,id\n1,2\n2,0"]
+)
+def test_numbers_are_not_taken_for_the_names_of_numbered_images(tmp_path, text):
+    np.testing.assert_array_equal(scores(tmp_path, text, ["0.png", "1.png", "2.png"]), [2, math.nan, 1])
+    with pytest.raises(UsageError, match="which column"):
+        scores(tmp_path, ",id,score\n0,2,1\n1,0,2", ["0.png", "1.png", "2.png"])
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=6), st.booleans())
