@@ -52,7 +52,7 @@ def test_asking_twice_and_telling_something_else():
     assert torch.equal(optimizer.best[0], torch.ones(1, 8, 8))
     optimizer.tell(optimizer.ask(), math.inf)
     assert optimizer.history["best"].tolist() == [max(VALUES), 9, 9]
-    assert torch.equal(optimizer._driver.method.data.images[-1], torch.ones(1, 8, 8))
+    assert torch.equal(optimizer._driver.method.data.images[-1].cpu(), torch.ones(1, 8, 8))
     with pytest.raises(ValueError, match="budget of 2"):
         optimizer.ask()
     optimizer.budget = 3
