@@ -73,12 +73,12 @@ class Grid:
         self._code_hash = cache(catalogue.code_hash)
         self._runner_hash = code_hash(benchmark.run)
         self._preset = match_name(request.preset, PRESETS, "preset")
-        self._name = match_name(request.grid, GRIDS, "grid")
-        pairs = self._choose_pairs()
+        grid = match_name(request.grid, GRIDS, "grid")
+        pairs = _choose_pairs(grid, request, catalogue)
         changes = check_changes(request.changes, known_fields(catalogue.methods.values()), catalogue.augmentations)
         if unread := set(changes) - set(known_fields(catalogue.methods[method] for _, method in pairs)):
             raise UsageError(f"none of the methods to run has the setting {min(unread)}. Remove it, or add its method.")
-        robustness, preset = self._name == "robustness", PRESETS[self._preset]
+        robustness, preset = grid == "robustness", PRESETS[self._preset]
         if robustness and "reference" in changes:
             raise UsageError("the robustness grid chooses the references. Remove the setting reference.")
         variants = [changes | {"reference": row} for row in OTHER_REFERENCES] if robustness else [changes]
@@ -102,7 +102,7 @@ class Grid:
 
     def cells(self, platform: dict[str, Any]) -> list[Cell]:
         """Ordered by split and seed, so that a half-finished sweep already compares all methods."""
-        cells = []
+        cells, kinds = [], self._catalogue.augmentations
         for experiment, shared, name, task, initial, methods in self._parts:
             basis = self._basis(name, task, shared)
             for method, settings in methods.items():
@@ -110,37 +110,11 @@ class Grid:
                 factory, version = self._catalogue.methods[method], digest(basis, code, asdict(settings))
                 for split, seed in itertools.product(self._splits, self._seeds):
                     # The split is in the seed too: splits count as independent, so they must not share draws.
-                    recipe = Recipe(
-                        factory, settings, self._catalogue.augmentations, derive_seed(split, seed), task.minimize
-                    )
-                    run = RunId(
-                        experiment,
-                        name,
-                        method,
-                        split,
-                        seed,
-                        basis,
-                        version,
-                        digest(version, split, recipe.seed, platform),
-                    )
+                    recipe = Recipe(factory, settings, kinds, derive_seed(split, seed), task.minimize)
+                    key = digest(version, split, recipe.seed, platform)
+                    run = RunId(experiment, name, method, split, seed, basis, version, key)
                     cells.append(Cell(run, task, initial[split], recipe, shared | asdict(settings)))
         return sorted(cells, key=lambda cell: (cell.id.split, cell.id.seed))
-
-    def _choose_pairs(self) -> list[tuple[str, str]]:
-        request, catalogue = self._request, self._catalogue
-        tasks = [match_name(name, catalogue.tasks, "task") for name in request.tasks]
-        methods = [match_name(name, catalogue.methods, "method") for name in request.methods]
-        if self._name == "leaderboard":
-            pairs = itertools.product(tasks or catalogue.tasks, methods or catalogue.methods)
-            return list(
-                dict.fromkeys(pair for pair in pairs if methods or pair[1] not in CONTROLS or pair[0] == "mnist-norm")
-            )
-        usual_tasks = ["mnist-norm"] if self._name == "robustness" else [*PAPER_TASKS, *catalogue.from_files("tasks")]
-        return list(
-            dict.fromkeys(
-                itertools.product(tasks or usual_tasks, methods or [*PAPER_METHODS, *catalogue.from_files("methods")])
-            )
-        )
 
     def _load_task(self, name: str, shared: dict[str, Any]) -> tuple[Task, dict[int, Tensor]] | None:
         """The task, and each split's initial images."""
@@ -163,3 +137,17 @@ class Grid:
         used = [("tasks", name), *(("augmentations", kind) for kind in shared["augmentations"].split(","))]
         plugins = [self._code_hash(*entry) for entry in used if self._catalogue.is_plugin(*entry)]
         return digest(name, task.hash, task.minimize, float(task.optimum), shared, plugins)
+
+
+def _choose_pairs(grid: str, request: Request, catalogue: Catalogue) -> list[tuple[str, str]]:
+    """The (task, method) pairs. Names that the user gives replace the grid's own."""
+    tasks = [match_name(name, catalogue.tasks, "task") for name in request.tasks]
+    methods = [match_name(name, catalogue.methods, "method") for name in request.methods]
+    usual_tasks = {
+        "paper": [*PAPER_TASKS, *catalogue.from_files("tasks")],
+        "leaderboard": list(catalogue.tasks),
+        "robustness": ["mnist-norm"],
+    }[grid]
+    usual_methods = catalogue.methods if grid == "leaderboard" else [*PAPER_METHODS, *catalogue.from_files("methods")]
+    pairs = dict.fromkeys(itertools.product(tasks or usual_tasks, methods or usual_methods))
+    return [(task, method) for task, method in pairs if methods or method not in CONTROLS or task == "mnist-norm"]
