@@ -66,9 +66,11 @@ class Experiment:
         catalogue = Catalogue(flags.plugin)
         self.method = match_name(flags.method, catalogue.methods, "method")
         factory = catalogue.methods[self.method]
-        known = method_fields(factory) | ({} if flags.scores else {"initial": SHARED["initial"]})
+        known = method_fields(factory) | {"initial": SHARED["initial"]}
         changes = dict(flags.set) | ({"budget": flags.budget} if flags.budget else {})
         self.settings = check_changes(changes, known, catalogue.augmentations)
+        if flags.scores and "initial" in self.settings:
+            raise UsageError("with --scores, the scored images are the initial ones. Remove the setting initial.")
         self.budget = method_settings(self.method, factory, self.settings).budget
         self.objective: Callable[[Tensor], Any] = load_objective(flags.objective)
         self.set = read_image_set(flags.images, flags.size)

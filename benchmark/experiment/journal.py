@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from benchmark.errors import UsageError
 from benchmark.files import DamagedFile, read_archive, write_archive
 
 JOURNAL_FORMAT = 1
+HASHED = ("images", "scores")  # parts of an identity whose stored value would tell a person nothing
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,14 @@ class Journal:
         if any(not entry.failed for entry in self.entries):
             stored, _ = read_archive(about, JOURNAL_FORMAT)
             if changed := [key for key, value in json.loads(json.dumps(identity)).items() if stored.get(key) != value]:
+                named = (key if key in HASHED else f"{key} ({json.dumps(stored.get(key))})" for key in changed)
                 raise UsageError(
-                    f"{folder} holds an experiment with other {' and '.join(changed)}. "
+                    f"{folder} holds an experiment with other {' and '.join(named)}. "
                     "Repeat its command to resume it, or choose a new --out."
                 )
         elif about.exists() or not any(path.exists() for path in (self._calls, self.optimizer_path)):
+            with suppress(DamagedFile, FileNotFoundError):
+                read_archive(about, JOURNAL_FORMAT)  # refuses a later release's, whose calls may be stored elsewhere
             # Nothing has been measured, so a mended objective gets a fresh start.
             for path in [self.optimizer_path, *map(self._path, range(len(self.entries), 0, -1))]:
                 path.unlink(missing_ok=True)

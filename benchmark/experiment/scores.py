@@ -107,7 +107,10 @@ def _check_decimal_mark(cells: dict[int, str], separator: str) -> None:
     numbers = {line: cell for line, cell in cells.items() if cell.lower() not in NOT_MEASURED}
     for line, cell in numbers.items():
         if not NUMBER.fullmatch(cell):
-            raise UsageError(f"line {line}: '{cell}' is not a plain number. Leave out units and thousands separators.")
+            raise UsageError(
+                f"line {line}: '{cell}' is not a plain number. Leave out units and thousands separators, "
+                "or leave the cell blank if there is no measurement."
+            )
     commas, points = ([line for line, cell in numbers.items() if mark in cell] for mark in ",.")
     if commas and points:
         raise UsageError(f"line {commas[0]} has a decimal comma and line {points[0]} a point. Use one of them.")

@@ -81,7 +81,7 @@ def test_after_kill_9_it_resumes_to_the_unbroken_trace_without_repeating_a_call(
 def test_a_finished_experiment_can_grow_but_not_change(latentbench):
     latentbench(*COMMAND, "--budget", 2)
     status, output = latentbench(*COMMAND, "--minimize")
-    assert (status, "other direction" in output) == (2, True)
+    assert (status, 'other direction ("maximize")' in output) == (2, True)
     Path("out/optimizer.npz").write_text("damaged")
     status, output = latentbench(*COMMAND)
     assert (status, made(), "optimizer.npz is damaged" in output) == (0, 12, True)
@@ -117,6 +117,7 @@ def test_an_objective_that_moves_house_and_exits_on_new_images(latentbench, tmp_
         ("--objective lab.py", "FILE.py:FUNCTION"),
         ("--set keep=0", "keep must be"),
         ("--scores none.csv", "none.csv"),
+        ("--scores none.csv --set initial=3", "Remove the setting initial"),
         ("--out images/out", "inside"),
         ("--out busy", "another `latentbench optimize`"),
     ],

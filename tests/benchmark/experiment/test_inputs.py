@@ -105,6 +105,7 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(tmp_path, text):
         ("typo.png,1\na/001.png,2", "line 1: there is no image 'typo.png'"),
         ("a/001.png,1\nA/001.png,2", "lines 1 and 2"),
         ("a/001.png,1 kg", "'1 kg' is not a plain number"),
+        ("a/001.png,#DIV/0!", "leave the cell blank"),
         ("file,value\na/001.png,1,5", "line 2 has more than a name and a value"),
         ("a/001.png;1,5\nb/001.png;1.5", "decimal comma"),
         ("a/001.png;1.234\nb/001.png;987", "decimal or thousands"),
