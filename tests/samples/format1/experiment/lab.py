@@ -1,0 +1,5 @@
+"""The objective of the sample experiment."""
+
+
+def brightness(image):
+    return image.double().mean()
