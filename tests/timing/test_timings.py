@@ -152,10 +152,12 @@ def test_whole_run(race, device):
 
     def standard(gp):
         recipe = Recipe(METHODS["gp_lcb"], MethodSettings(gp=gp), AUGMENTATIONS, 0, TASK.minimize)
-        return run(recipe, TASK.objective, TASK.initial_images(0, 100), weights(device), device).values
+        return run(recipe, TASK.objective, TASK.initial_images(0, 100), weights(device), device)
 
     yardstick = {"gp=botorch": partial(standard, "botorch")}
     ours, theirs = race("a standard run of gp_lcb", partial(standard, "fast"), yardstick, rounds=1, warm_up=False)
-    # Rounding differences grow until the traces part, so only the start can agree closely.
-    assert ours[:3] == pytest.approx(theirs[:3], abs=0.2)
-    assert ours.min() == pytest.approx(theirs.min(), abs=1.5)
+    # The fits differ within their tolerance, which reorders near-ties among the first picks and so changes the
+    # retraining. Only those picks can agree closely; the ends agree as two seeds do.
+    assert ours.rounds[0]["numbers"] == pytest.approx(theirs.rounds[0]["numbers"], abs=0.01)
+    assert np.array_equal(ours.images["0/top"][0], theirs.images["0/top"][0])
+    assert ours.values.min() == pytest.approx(theirs.values.min(), abs=1.5)
