@@ -24,7 +24,7 @@ from benchmark.images import as_array, as_images, check_limits
 from benchmark.isolation import derive_seed, isolated
 from benchmark.run import pretrained_weights
 from benchmark.scaling import MAX_PARENTS, scaled_defaults, starting_rows
-from benchmark.settings import check_changes, method_fields, method_settings
+from benchmark.settings import SHARED, check_changes, method_fields, method_settings
 
 OPTIMIZER_FORMAT = 1
 PathArgument = str | PathLike[str]
@@ -61,11 +61,7 @@ class Optimizer:
     ) -> None:
         labelled = as_images(images, "images")
         measured = _as_values(values, len(labelled))
-        pool = (
-            labelled
-            if unlabelled is None or not len(unlabelled)
-            else _joined(labelled, as_images(unlabelled, "unlabelled"))
-        )
+        pool = _joined(labelled, unlabelled)
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise UsageError(f"seed must be a whole number, at least 0, not {seed!r}.")
         rows = starting_rows(-measured if minimize else measured)
@@ -124,7 +120,7 @@ class Optimizer:
         """Write everything to one file, atomically."""
         header = {
             "method": self.method,
-            "settings": asdict(self._recipe.settings) | {"budget": self.budget},
+            "settings": asdict(self._recipe.settings) | {"budget": np.asarray(self.budget).item()},
             "minimize": self._recipe.minimize,
             "seed": self._seed,
             "kinds": [call.kind for call in self._calls],
@@ -145,7 +141,11 @@ class Optimizer:
         if "pending" not in header:
             raise DamagedFile(f"{path} is not a saved Optimizer")
         self = cls.__new__(cls)
-        self._configure(header["method"], header["settings"], {}, header["minimize"], header["seed"], device, plugins)
+        # The attribute `budget` is free of the setting's limits, and must not keep a file from opening.
+        budget = header["settings"]["budget"]
+        settings = header["settings"] | {"budget": int(np.clip(budget, *SHARED["budget"].metadata["range"]))}
+        self._configure(header["method"], settings, {}, header["minimize"], header["seed"], device, plugins)
+        self.budget = budget
         images, values = torch.from_numpy(arrays.pop("images")), arrays.pop("values")
         count = len(values) - len(header["kinds"])
         self._images, self._values = images[:count], values[:count]
@@ -188,13 +188,8 @@ class Optimizer:
             with isolated(self._recipe.seed, self._device):
                 self._driver = Driver(self._recipe, self._images, self._values, self._weights, self._device)
         driver = self._driver
-        for call in tqdm(
-            self._calls[driver.calls :],
-            "Replaying the stored calls",
-            delay=2,
-            leave=False,
-            disable=len(self._calls) - driver.calls < 2,
-        ):
+        untold = self._calls[driver.calls :]
+        for call in tqdm(untold, "Replaying the stored calls", delay=2, leave=False, disable=len(untold) < 2):
             self._step(driver, call)
         return driver
 
@@ -226,7 +221,10 @@ def _as_values(values: Any, count: int) -> np.ndarray:
     return np.where(np.isfinite(array), array, np.nan).ravel()
 
 
-def _joined(labelled: Tensor, unlabelled: Tensor) -> Tensor:
+def _joined(labelled: Tensor, others: Any) -> Tensor:
+    if others is None or not len(others):
+        return labelled
+    unlabelled = as_images(others, "unlabelled")
     if labelled.shape[1:] != unlabelled.shape[1:]:
         raise UsageError(f"images are {tuple(labelled.shape[1:])}, but unlabelled are {tuple(unlabelled.shape[1:])}.")
     check_limits(len(labelled) + len(unlabelled), *labelled.shape[1:])

@@ -44,6 +44,16 @@ def test_a_loaded_optimiser_goes_on_as_an_unbroken_one(tmp_path, method, device)
     assert loaded.rounds.equals(unbroken.rounds)
 
 
+@pytest.mark.parametrize("budget", [6000, math.inf, np.int64(7), 0])
+def test_a_saved_optimiser_opens_whatever_its_budget_was_set_to(tmp_path, budget):
+    optimizer = spend(make(), 1)
+    optimizer.budget = budget
+    optimizer.save(tmp_path / "saved")
+    loaded = Optimizer.load(tmp_path / "saved")
+    assert loaded.budget == budget
+    assert loaded.history.equals(optimizer.history)
+
+
 def test_asking_twice_and_telling_something_else():
     optimizer = make(budget=2)
     optimizer.ask().zero_()
