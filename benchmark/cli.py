@@ -1,5 +1,6 @@
 """The `latentbench` command. Exit status: 0 done, 1 a run failed, 2 wrong use, 130 stopped."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -17,7 +18,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A batch system ends a job with SIGTERM, which deserves the same clean stop as Ctrl-C.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return _dispatch(arguments)
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # A reader such as `head` has had enough. Python would fail again as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except UsageError as error:
         print(f"latentbench: {error}", file=sys.stderr)
         return 2

@@ -3,12 +3,14 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
-from tests.support import TOY_PLUGIN, finish, start, traces, wait_until
+from tests.support import ROOT, TOY_PLUGIN, finish, start, traces, wait_until
 
 SWEEP = ("run", "--preset", "smoke", "--plugin", TOY_PLUGIN, "--task", "toy", "--seeds", 2)
 METHODS = ("--method", "gp_lcb", "invariant", "troubled")
@@ -109,6 +111,16 @@ def test_dask_redoes_a_killed_workers_run_and_needs_no_shared_files(spawn, unbro
     assert status == 0, output
     assert traces(tmp_path / "results") == unbroken
     assert not [path for home in homes for path in home.rglob("*.npz")]
+
+
+def test_a_reader_that_has_gone_causes_no_message():
+    reader, writer = os.pipe()
+    os.close(reader)
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    with os.fdopen(writer, "w") as pipe:
+        command = [sys.executable, "-m", "benchmark", "list"]
+        ended = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, cwd=ROOT, env=buffered)
+    assert (ended.returncode, ended.stderr) == (1, b"")
 
 
 def test_help_and_version_import_nothing_heavy(spawn):
