@@ -29,6 +29,8 @@ class Interval:
     def __str__(self) -> str:
         if self.splits < 2:
             return f"{self.mean:.3g}" if self.splits else ""
+        if self.half_width == 0:  # every split agrees, so there are no digits to round to
+            return f"{self.mean:.4g} ± 0"
         return f"{self._round(self.mean)} ± {self._round(self.half_width)}"
 
     def with_ends(self) -> str:
