@@ -61,8 +61,13 @@ def noises(height: int, width: int) -> list[Transform]:
 AUGMENTATIONS: dict[str, Kind] = {"translate": translations, "rotate": rotations, "smooth": blurs}
 
 
+def kind_names(setting: str) -> list[str]:
+    """The kinds that a value of the setting `augmentations` lists."""
+    return [name.strip() for name in setting.split(",")]
+
+
 def chosen_kinds(registry: Mapping[str, Kind], settings: MethodSettings) -> dict[str, Kind]:
-    kinds = {name: registry[name] for name in settings.augmentations.split(",")}
+    kinds = {name: registry[name] for name in kind_names(settings.augmentations)}
     if settings.smoothing == "noise" and "smooth" in kinds:
         kinds["smooth"] = noises
     return kinds

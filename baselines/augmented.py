@@ -36,10 +36,7 @@ class Augmenting(Loop):
         """Note the top images, and samples of both ends of the ranking for the runner to evaluate."""
         samples = [ranked[np.linspace(0, len(ranked) - 1, PROBE_SIZE).astype(int)] for ranked in (highest, lowest)]
         images = self.pool.images(np.concatenate([*samples, highest[:TOP_IMAGES]]))
-        self.round_notes.probes = {
-            "highest": images[:PROBE_SIZE],
-            "lowest": images[PROBE_SIZE : 2 * PROBE_SIZE],
-        }
+        self.round_notes.probes = {"highest": images[:PROBE_SIZE], "lowest": images[PROBE_SIZE : 2 * PROBE_SIZE]}
         self.round_notes.images = {"top": images[2 * PROBE_SIZE :]}
 
 

@@ -11,13 +11,9 @@ from torch import Tensor
 from baselines.acquisition import ascend, candidates, log_ei
 from baselines.gp import GP, Box
 from baselines.hyperparameters import fit_hyperparameters
-from baselines.likelihood import (
-    extend_inverse_factor,
-    inverse_factor,
-    rbf,
-)
+from baselines.likelihood import extend_inverse_factor, inverse_factor, rbf
 
-GPU_FIT_FROM = 400  # points; below about this, the round trips cost more than a GPU saves
+GPU_FIT_FROM = 400  # points. A small fit should not pay for round trips; this size is an estimate, not a measurement
 DRAWS, RESTARTS = 128, 8  # for each of the two ways to start a climb
 EVALUATIONS = 50
 BLOCK_POINTS = 2**15

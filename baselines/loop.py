@@ -95,14 +95,7 @@ class Loop(Method):
     def retrain(self, training: Labelled) -> None:
         size = (self.settings.retrain_steps, self.settings.batch_size)
         draws = self.rng.choice(len(training.values), size, p=self.weights(training.values))
-        train(
-            self.vae,
-            training.images,
-            draws,
-            self.settings.learning_rate,
-            self.rng,
-            self.penalty(training.values),
-        )
+        train(self.vae, training.images, draws, self.settings.learning_rate, self.rng, self.penalty(training.values))
 
     def start_search(self) -> None:
         """The latent space has changed: encode the data again and fit the GP."""

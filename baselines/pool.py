@@ -35,10 +35,7 @@ class AugmentationPool:
 
     def shares(self, picks: np.ndarray) -> dict[str, float]:
         """Each kind's share of `picks` and of the pool, as a round's notes."""
-        groups = {
-            "picked": self._kind_of_transform[picks // len(self.parents)],
-            "pool": self._kind_of_transform,
-        }
+        groups = {"picked": self._kind_of_transform[picks // len(self.parents)], "pool": self._kind_of_transform}
         return {
             f"{group}/{name}": float(np.mean(kinds == index))
             for group, kinds in groups.items()

@@ -5,12 +5,7 @@ from typing import Any
 
 
 def setting(
-    default: Any,
-    help: str,
-    *,
-    low: float | None = None,
-    high: float | None = None,
-    choices: tuple[str, ...] = (),
+    default: Any, help: str, *, low: float | None = None, high: float | None = None, choices: tuple[str, ...] = ()
 ) -> Any:
     """A dataclass field that `latentbench list` explains and that is checked before any work starts."""
     return field(default=default, metadata={"help": help, "range": (low, high), "choices": choices})

@@ -68,9 +68,8 @@ def train(
         if (offset := index % STEPS_PER_UPLOAD) == 0:
             # Drawn on the host, so that a seed means the same batches and noise on every device.
             coming_rows = torch.from_numpy(draws[index : index + STEPS_PER_UPLOAD]).to(device)
-            coming_noise = torch.from_numpy(rng.standard_normal((*coming_rows.shape, vae.latent_dim), np.float32)).to(
-                device
-            )
+            normals = rng.standard_normal((*coming_rows.shape, vae.latent_dim), np.float32)
+            coming_noise = torch.from_numpy(normals).to(device)
         if images.is_cuda and index == STEPS_BEFORE_CAPTURE:
             run_step = _as_cuda_graph(step, device)
         rows.copy_(coming_rows[offset])
@@ -82,7 +81,7 @@ def train(
 
 
 def _as_cuda_graph(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """A step is some 70 tiny kernels; replaying them as one graph saves the cost of launching each."""
+    """A step is many tiny kernels; replaying them as one graph saves launching each."""
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.device(device), torch.cuda.graph(graph):
         step()

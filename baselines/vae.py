@@ -73,18 +73,8 @@ class VAE(nn.Module):
 def _perceptrons(shape: Shape, latent_dim: int) -> tuple[nn.Module, nn.Module]:
     size = math.prod(shape)
     hidden = 400 if size <= 1024 else 256
-    encoder = [
-        nn.Flatten(),
-        nn.Linear(size, hidden),
-        nn.ReLU(inplace=True),
-        nn.Linear(hidden, 2 * latent_dim),
-    ]
-    decoder = [
-        nn.Linear(latent_dim, hidden),
-        nn.ReLU(inplace=True),
-        nn.Linear(hidden, size),
-        nn.Unflatten(1, shape),
-    ]
+    encoder = [nn.Flatten(), nn.Linear(size, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, 2 * latent_dim)]
+    decoder = [nn.Linear(latent_dim, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, size), nn.Unflatten(1, shape)]
     return nn.Sequential(*encoder), nn.Sequential(*decoder)
 
 

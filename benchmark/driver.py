@@ -36,12 +36,7 @@ class Driver:
     """Holds a method to its contract, and gives it values for which higher is better."""
 
     def __init__(
-        self,
-        recipe: Recipe,
-        images: Tensor,
-        values: np.ndarray,
-        weights: dict[str, np.ndarray],
-        device: torch.device,
+        self, recipe: Recipe, images: Tensor, values: np.ndarray, weights: dict[str, np.ndarray], device: torch.device
     ) -> None:
         self.settings = recipe.settings
         self.calls = 0

@@ -47,11 +47,7 @@ def build_parser() -> Parser:
         help="takes a tensor (C, H, W) in [0, 1], returns a number",
     )
     optimize.add_argument(
-        "--out",
-        required=True,
-        type=_path,
-        metavar="DIR",
-        help="every call is stored here; the same command resumes",
+        "--out", required=True, type=_path, metavar="DIR", help="every call is stored here; the same command resumes"
     )
     optimize.add_argument(
         "--scores", type=_path, metavar="FILE.csv", help="file name and value of measurements already made"
@@ -66,8 +62,7 @@ def build_parser() -> Parser:
     _add_shared(optimize)
 
     download = command(
-        "download-celeba",
-        "fetch CelebA (1.4 GB, for non-commercial research) with torchvision, which needs gdown",
+        "download-celeba", "fetch CelebA (1.4 GB, for non-commercial research) with torchvision, which needs gdown"
     )
     download.add_argument("folder", type=_path, metavar="DIR")
     return parser

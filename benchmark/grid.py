@@ -9,12 +9,13 @@ from typing import Any
 
 from torch import Tensor
 
-import benchmark.run
+from baselines.augmentations import kind_names
 from benchmark.cache import cached_array
 from benchmark.catalogue import Catalogue
 from benchmark.driver import Recipe
 from benchmark.errors import UsageError, match_name
 from benchmark.isolation import derive_seed
+from benchmark.jobs import runner_code
 from benchmark.settings import (
     PRESETS,
     check_changes,
@@ -24,7 +25,6 @@ from benchmark.settings import (
     select,
     shared_settings,
 )
-from benchmark.sources import code_hash
 from benchmark.store import RunId, digest
 from benchmark.user_code import describe
 from reports.results import CONTROLS, PAPER_METHODS, PAPER_TASKS
@@ -71,7 +71,6 @@ class Grid:
     def __init__(self, request: Request, catalogue: Catalogue) -> None:
         self._request, self._catalogue = request, catalogue
         self._code_hash = cache(catalogue.code_hash)
-        self._runner_hash = code_hash(benchmark.run)
         self._preset = match_name(request.preset, PRESETS, "preset")
         grid = match_name(request.grid, GRIDS, "grid")
         pairs = _choose_pairs(grid, request, catalogue)
@@ -106,7 +105,7 @@ class Grid:
         for experiment, shared, name, task, initial, methods in self._parts:
             basis = self._basis(name, task, shared)
             for method, settings in methods.items():
-                code = (self._runner_hash, self._code_hash("tasks", name), self._code_hash("methods", method))
+                code = (runner_code(), self._code_hash("tasks", name), self._code_hash("methods", method))
                 factory, version = self._catalogue.methods[method], digest(basis, code, asdict(settings))
                 for split, seed in itertools.product(self._splits, self._seeds):
                     # The split is in the seed too: splits count as independent, so they must not share draws.
@@ -134,7 +133,7 @@ class Grid:
 
     def _basis(self, name: str, task: Task, shared: dict[str, Any]) -> str:
         # Tests pin our own objectives and augmentations. For a plug-in's, only its source says what it is.
-        used = [("tasks", name), *(("augmentations", kind) for kind in shared["augmentations"].split(","))]
+        used = [("tasks", name), *(("augmentations", kind) for kind in kind_names(shared["augmentations"]))]
         plugins = [self._code_hash(*entry) for entry in used if self._catalogue.is_plugin(*entry)]
         return digest(name, task.hash, task.minimize, float(task.optimum), shared, plugins)
 

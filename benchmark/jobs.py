@@ -36,7 +36,14 @@ class Failed:
 
 @cache
 def installed_code() -> str:
+    """The hash of all our code that a job may run, which a worker must share with the driver."""
     return code_hash(tasks, baselines, benchmark.run)
+
+
+@cache
+def runner_code() -> str:
+    """The hash of the code that every run and every pre-training goes through."""
+    return code_hash(benchmark.run)
 
 
 def platform_of(device_request: str) -> dict[str, Any]:

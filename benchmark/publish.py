@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark.errors import UsageError
+from benchmark.frames import to_results
 from benchmark.report_command import REFERENCE
-from benchmark.selection import Selection, choose, find, siblings, to_results
+from benchmark.selection import Selection, choose, find, siblings
 from benchmark.store import Record, write_plan, write_record
 from reports import figures
 from reports.formats import escape_markdown, frame_to_csv, to_markdown

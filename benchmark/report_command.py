@@ -5,7 +5,8 @@ from pathlib import Path
 
 import reports
 from benchmark.errors import UsageError
-from benchmark.selection import Found, Selection, choose, find, select, siblings, to_results
+from benchmark.frames import to_results
+from benchmark.selection import Found, Selection, choose, find, select, siblings
 from reports.report import Report, compose, to_terminal, write_report
 from reports.results import Results
 

@@ -37,11 +37,7 @@ def pretrained_weights(
 
 
 def run(
-    recipe: Recipe,
-    objective: Objective,
-    initial: Tensor,
-    weights: dict[str, np.ndarray],
-    device: torch.device,
+    recipe: Recipe, objective: Objective, initial: Tensor, weights: dict[str, np.ndarray], device: torch.device
 ) -> Trace:
     """Spend the budget, starting from the images `initial` (n, C, H, W) and the VAE's `weights`."""
     started = time.perf_counter()

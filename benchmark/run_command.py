@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from baselines.augmentations import kind_names
 from benchmark.catalogue import Catalogue
 from benchmark.errors import UsageError
 from benchmark.grid import Cell, Grid, Request
@@ -44,7 +45,7 @@ def run_command(flags: Namespace) -> int:
                 f"Finished {len(to_run) - len(failures)} runs in {seconds:.0f} s. The results are in {flags.results}."
             )
     for kind in catalogue.from_files("augmentations"):
-        if not any(kind in cell.settings["augmentations"].split(",") for cell in cells):
+        if not any(kind in kind_names(cell.settings["augmentations"]) for cell in cells):
             print(f"The augmentation {kind} was not used. Name it in --set augmentations=A,B to add it to the pool.")
     for task, reason in grid.left_out.items():
         print(f"{task} was not run. {reason}")

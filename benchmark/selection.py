@@ -1,4 +1,4 @@
-"""Choosing the records that a report shows, and turning them into data frames."""
+"""Choosing the records that a report shows."""
 
 import re
 from collections import Counter
@@ -6,17 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
-import pandas as pd
+from typing import TypeVar
 
 from benchmark.errors import UsageError, match_name
 from benchmark.store import PLAN_PATTERN, RUN_PATTERN, Plan, Record, RunId, read_plan, read_record
-from reports.results import NORM, RUN, Pictures, Results
+from reports.results import NORM
 
 Content = TypeVar("Content")
-Slot = tuple[str, str, int, int]  # task, method, split, seed
 
 
 @dataclass(frozen=True)
@@ -115,13 +111,10 @@ def select(found: Found, experiment: str, basis: str | None = None) -> Selection
             listed = ", ".join(f"{method} ({count})" for method, count in sorted(counts.items()))
             left_out.append(f"Left out: runs on {task} by earlier versions of {listed}.")
     by_age = sorted(records, key=lambda record: (record.finished, record.id.key))
-    newest = {_slot(record.id): record for record in by_age if record.id in shown}
-    missing = {_slot(run): run for run in runs if run in shown and _slot(run) not in newest}
+    newest = {record.id.slot: record for record in by_age if record.id in shown}
+    missing = {run.slot: run for run in runs if run in shown and run.slot not in newest}
     return Selection(
-        experiment,
-        [newest[slot] for slot in sorted(newest)],
-        [missing[slot] for slot in sorted(missing)],
-        left_out,
+        experiment, [newest[slot] for slot in sorted(newest)], [missing[slot] for slot in sorted(missing)], left_out
     )
 
 
@@ -130,45 +123,6 @@ def siblings(found: Found, experiment: str) -> list[Selection]:
     names = {run.experiment for run in found.recency if run.task == NORM} - {experiment}
     related = [name for name in names if _parent(name) == _parent(experiment)]
     return [select(found, name) for name in sorted(related, key=lambda name: (len(name), name))]
-
-
-def to_results(selection: Selection) -> Results:
-    records = selection.records
-    runs, notes, traces, probes = [], [], [], []
-    pictures: dict[tuple[str, str], Pictures] = {}
-    for record in records:
-        slot, regret = _slot(record.id), record.regret
-        runs.append((*slot, regret[-1], regret[1:].mean(), record.seconds))
-        traces.append((slot, (np.arange(len(regret)), record.kinds, record.values, regret)))
-        for index, noted in enumerate(record.rounds):
-            notes += [(*slot, index, name, value) for name, value in noted["numbers"].items()]
-        for label, values in record.probes.items():
-            number, _, name = label.partition("/")
-            probes.append(((*slot, int(number), name), (values[np.isfinite(values)],)))
-        if record.images:
-            images = {name: batch for name, batch in record.images.items() if len(batch)}
-            pictures.setdefault(slot[:2], Pictures(record.id.split, record.id.seed, images))
-    environments = {repr(record.environment): record.environment for record in records}
-    return Results(
-        experiment=selection.experiment,
-        runs=_frame(runs, [*RUN, "final_regret", "mean_regret", "seconds"]),
-        traces=_long_frame(traces, RUN, ["call", "kind", "value", "regret"]),
-        notes=_frame(notes, [*RUN, "round", "name", "value"]),
-        probes=_long_frame(probes, [*RUN, "round", "name"], ["value"]),
-        missing=_frame([_slot(run) for run in selection.missing], RUN),
-        pictures=pictures,
-        sources={record.id.task: record.task["source"] for record in records},
-        settings={
-            key: value
-            for key, value in (records[0].settings if records else {}).items()
-            if all(key in record.settings and record.settings[key] == value for record in records)
-        },
-        environments=[environments[key] for key in sorted(environments)],
-    )
-
-
-def _slot(run: RunId) -> Slot:
-    return run.task, run.method, run.split, run.seed
 
 
 def _parent(experiment: str) -> str:
@@ -184,19 +138,3 @@ def _default_order(found: Found) -> list[str]:
         alone = last is not None and {run.experiment for run in last.runs} == {name}
         order += [name] if alone or _parent(name) not in found.experiments else [_parent(name), name]
     return list(dict.fromkeys(order))
-
-
-def _frame(rows: Sequence[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
-    # Stated types keep an empty frame usable like any other.
-    types = dict.fromkeys(["task", "method", "name", "kind"], str) | dict.fromkeys(["split", "seed", "round"], int)
-    return pd.DataFrame(rows, columns=columns).astype({name: types.get(name, float) for name in columns})
-
-
-def _long_frame(blocks: Sequence[tuple[Any, Any]], keys: list[str], columns: list[str]) -> pd.DataFrame:
-    """Stack blocks of (keys, equally long arrays), repeating the keys for each element."""
-    if not blocks:
-        return _frame([], [*keys, *columns])
-    heads = _frame([head for head, _ in blocks], keys)
-    frame = heads.loc[heads.index.repeat([len(arrays[0]) for _, arrays in blocks])].reset_index(drop=True)
-    stacked = {name: np.concatenate([arrays[at] for _, arrays in blocks]) for at, name in enumerate(columns)}
-    return frame.assign(**stacked)

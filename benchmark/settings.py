@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from baselines import Method, MethodSettings
+from baselines.augmentations import kind_names
 from benchmark.errors import UsageError, match_name
 from tasks import TaskSettings
 
@@ -65,7 +66,7 @@ def check_changes(changes: Mapping[str, Any], known: Mapping[str, Field], kinds:
     checked = {key: _check(known[key], value) for key, value in named.items()}
     if "augmentations" in checked:
         kinds = list(kinds)
-        chosen = {match_name(name.strip(), kinds, "augmentation") for name in checked["augmentations"].split(",")}
+        chosen = {match_name(name, kinds, "augmentation") for name in kind_names(checked["augmentations"])}
         checked["augmentations"] = ",".join(kind for kind in kinds if kind in chosen)
     return checked
 
@@ -88,7 +89,7 @@ def select(settings_type: type, values: Mapping[str, Any]) -> dict[str, Any]:
 
 def method_settings(name: str, method: type[Method], values: Mapping[str, Any]) -> Any:
     settings = method.Settings(**select(method.Settings, values))
-    if missing := set(method.needs_kinds) - set(settings.augmentations.split(",")):
+    if missing := set(method.needs_kinds) - set(kind_names(settings.augmentations)):
         raise UsageError(
             f"{name} needs {', '.join(sorted(missing))} in the setting augmentations. Add it, or leave {name} out."
         )

@@ -13,9 +13,8 @@ OUR_PACKAGES = ("tasks", "baselines", "benchmark")
 def code_hash(*modules: ModuleType) -> str:
     """Depends on what the files say, not on where they are."""
     files = set().union(*map(source_files, modules))
-    return hashlib.sha256(b"\0".join(sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files))).hexdigest()[
-        :12
-    ]
+    texts = sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
+    return hashlib.sha256(b"\0".join(texts)).hexdigest()[:12]
 
 
 def source_files(module: ModuleType) -> set[Path]:

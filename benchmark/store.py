@@ -35,6 +35,11 @@ class RunId:
     def __str__(self) -> str:
         return f"{self.experiment} {self.task} {self.method} split {self.split} seed {self.seed}"
 
+    @property
+    def slot(self) -> tuple[str, str, int, int]:
+        """The run's place in its experiment's grid, whichever code or machine fills it."""
+        return self.task, self.method, self.split, self.seed
+
     def path(self, results: Path) -> Path:
         folders = map(_folder_name, (self.experiment, self.task, self.method))
         return results.joinpath(*folders, f"split{self.split}-seed{self.seed}-{self.key}.npz")

@@ -9,15 +9,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-import benchmark.run
 from baselines.settings import MethodSettings
 from benchmark.cache import read_cached, write_cached
 from benchmark.files import DamagedFile
 from benchmark.grid import Cell
-from benchmark.jobs import Done, Failed, Workers
+from benchmark.jobs import Done, Failed, Workers, runner_code
 from benchmark.run import as_bytes, pretrained_weights, run
 from benchmark.settings import select
-from benchmark.sources import code_hash
 from benchmark.store import Record, RunId, digest, read_record, write_record
 
 Weights = dict[str, np.ndarray]
@@ -56,33 +54,15 @@ def sweep(cells: Sequence[Cell], workers: Workers, results: Path) -> dict[RunId,
 
 def _pretrain(cells: Sequence[Cell], workers: Workers) -> list[Weights | Failed]:
     """Each cell's VAE. Cells with the same pool share one, whichever worker they run on."""
-    code = code_hash(benchmark.run)
-    keys = [
-        digest(
-            "vae",
-            cell.task.pool_hash,
-            [cell.settings[name] for name in PRETRAINING_SETTINGS],
-            code,
-            workers.platform,
-        )
-        for cell in cells
-    ]
+    keys = [_vae_key(cell, workers) for cell in cells]
     vaes: dict[str, Weights | Failed] = {}
     jobs = []
     for key, cell in dict(zip(keys, cells, strict=True)).items():
         if weights := read_cached(key):
             vaes[key] = weights
         else:
-            jobs.append(
-                (
-                    key,
-                    partial(
-                        pretrained_weights,
-                        cell.task.pool,
-                        MethodSettings(**select(MethodSettings, cell.settings)),
-                    ),
-                )
-            )
+            settings = MethodSettings(**select(MethodSettings, cell.settings))
+            jobs.append((key, partial(pretrained_weights, cell.task.pool, settings)))
     for key, outcome in tqdm(workers.outcomes(jobs), "Pre-training", len(jobs), unit="VAE", disable=not jobs):
         if isinstance(outcome, Failed):
             vaes[key] = Failed(f"pre-training its VAE failed: {outcome.reason}", outcome.traceback)
@@ -90,6 +70,11 @@ def _pretrain(cells: Sequence[Cell], workers: Workers) -> list[Weights | Failed]
             vaes[key] = outcome.result
             write_cached(key, outcome.result)
     return [vaes[key] for key in keys]
+
+
+def _vae_key(cell: Cell, workers: Workers) -> str:
+    settings = [cell.settings[name] for name in PRETRAINING_SETTINGS]
+    return digest("vae", cell.task.pool_hash, settings, runner_code(), workers.platform)
 
 
 def _record(cell: Cell, outcome: Done) -> Record:

@@ -31,9 +31,7 @@ def import_file(path: Path) -> ModuleType:
 def describe(error: BaseException) -> str:
     """The error and where it was raised, on one line."""
     frames = traceback.extract_tb(error.__traceback__)
-    where = (
-        ""
-        if isinstance(error, SyntaxError) or not frames
-        else f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
-    )
-    return f"{type(error).__name__}: {error}{where}"
+    what = f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) or not frames:  # a SyntaxError names its own place
+        return what
+    return f"{what} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"

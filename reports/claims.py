@@ -8,12 +8,7 @@ import pandas as pd
 from reports.results import BASELINES, CELEBA, CLASSIFIER, NORM, READINGS, REPEAT, Results, rows_of
 from reports.statistics import Interval, interval, paired, wins
 
-SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = OUTCOMES = (
-    "supported",
-    "contradicted",
-    "inconclusive",
-    "not run",
-)
+SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = OUTCOMES = ("supported", "contradicted", "inconclusive", "not run")
 COMPARABLE_WITHIN = 0.05
 PAPER_SPLITS, PAPER_SEEDS = 4, 3
 

@@ -24,10 +24,7 @@ def regret_curves(trace: pd.DataFrame, by_queries: bool) -> pd.DataFrame:
 
 
 def regret(
-    results: Results,
-    tasks: Sequence[str] | None = None,
-    methods: Sequence[str] | None = None,
-    by_queries: bool = False,
+    results: Results, tasks: Sequence[str] | None = None, methods: Sequence[str] | None = None, by_queries: bool = False
 ) -> Figure | None:
     """A panel per task. `tasks` and `methods` default to all."""
     wanted = [method for method in results.methods() if methods is None or method in methods]

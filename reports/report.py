@@ -24,10 +24,7 @@ class Report:
 
 
 def compose(
-    results: Results,
-    siblings: list[Results],
-    notices: list[str],
-    compared: tuple[Results, Results] | None = None,
+    results: Results, siblings: list[Results], notices: list[str], compared: tuple[Results, Results] | None = None
 ) -> Report:
     """`siblings` differ in the reference image. `compared` is a user's own runs and the published ones."""
     verdicts = judge_claims(results)

@@ -22,11 +22,13 @@ def extent_choices(side: int) -> dict[str, tuple[float, ...]]:
 
 @dataclass(frozen=True)
 class _Fit:
-    loss: float
-    parameters: np.ndarray
+    """One choice of extents, with the hyperparameters found for it."""
+
+    loss: float  # nats, with the prior on the extents
+    parameters: np.ndarray  # laid out as `marginal.PRIORS` says
     features: Features
-    centre: np.ndarray
-    units: np.ndarray
+    centre: np.ndarray  # (f,), subtracted from the features
+    units: np.ndarray  # (f,), which they are then divided by
     evidence: Evidence
 
 
@@ -128,14 +130,8 @@ class InvariantGP:
         units[units < 1e-4] = 1
         evidence = Evidence((raw - centre) / units, self.points - 0.5, self.values)
         loss, parameters = evidence.maximise(evidence.prior_means() if start is None else start, quick=True)
-        return _Fit(
-            loss + NATS_PER_INVARIANCE * np.count_nonzero(astuple(extents)),
-            parameters,
-            features,
-            centre,
-            units,
-            evidence,
-        )
+        loss += NATS_PER_INVARIANCE * np.count_nonzero(astuple(extents))
+        return _Fit(loss, parameters, features, centre, units, evidence)
 
     def _factorise(self) -> None:
         pixels, energies = self._features[:, :-1], self._features[:, -1]

@@ -13,12 +13,14 @@ from baselines.invariance.gp import InvariantGP
 from baselines.loop import Labelled
 from baselines.method import Setup
 
-DRAWS, RESTARTS, EVALUATIONS = 32, 2, 25  # draws and restarts for each of the two ways to start a climb
+DRAWS, RESTARTS = 32, 2  # for each of the two ways to start a climb
+EVALUATIONS = 25
 STEP_UNIT = 0.25  # of the unit cube
 PATIENCE = 3  # calls that follow up an improvement before any explores
+LEAST_IMPROVEMENT = 0.01  # standard deviations of the values
 MOST_EXPLORATION = 0.8
 REFINED_SHARE, REFINING_STEPS, REFINING_STEP = 0.1, 10, 0.02  # the step is a root mean square over the pixels
-CHUNK = 500
+IMAGES_JUDGED_AT_ONCE = 500
 
 
 class Invariant(Augmenting):
@@ -48,9 +50,8 @@ class Invariant(Augmenting):
 
     def judge(self, images: Tensor) -> np.ndarray:
         """Posterior means and variances `(2, n)` of images (n, C, H, W), at their encodings."""
-        predictions = (
-            self.model.predict(self.model.features(chunk.cpu()), self.encode(chunk)) for chunk in images.split(CHUNK)
-        )
+        chunks = images.split(IMAGES_JUDGED_AT_ONCE)
+        predictions = (self.model.predict(self.model.features(chunk.cpu()), self.encode(chunk)) for chunk in chunks)
         return np.hstack([[each.mean, each.variance] for each in predictions])
 
     def refine(self, images: Tensor) -> Tensor:
@@ -64,7 +65,7 @@ class Invariant(Augmenting):
                 self.model.predict(features, points), np.ones(len(points)), np.zeros(len(points))
             )
             (slope,) = torch.autograd.grad(features, pixels, by_features)
-            slope *= torch.where(slope > 0, images < 1, images > 0)
+            slope *= torch.where(slope > 0, images < 1, images > 0)  # a pixel at its limit takes none of the step
             images = (images + step * torch.nn.functional.normalize(slope.flatten(1)).view_as(slope)).clamp(0, 1)
         return images.to(self.device)
 
@@ -80,7 +81,7 @@ class Invariant(Augmenting):
 
     def observe(self, value: float) -> None:
         gain = (value - self.data.values.max()) / spread(self.data.values)
-        self.calls_since_improving = 0 if gain > 0.01 else self.calls_since_improving + 1
+        self.calls_since_improving = 0 if gain > LEAST_IMPROVEMENT else self.calls_since_improving + 1
         self.data = self.data.plus(self.proposal.image, value)
         self.model.add(self.proposal.image.cpu(), self.point, value)
         if gain > 1:  # the warp and the variances were fitted to values of another scale

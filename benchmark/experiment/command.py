@@ -163,14 +163,8 @@ class Experiment:
 
     def _spend_budget(self, optimizer: Optimizer) -> None:
         spent = len(optimizer.history) - 1
-        with tqdm(
-            range(spent, self.budget),
-            "Optimising",
-            self.budget,
-            unit="call",
-            initial=spent,
-            disable=spent >= self.budget,
-        ) as bar:
+        waiting = range(spent, self.budget)
+        with tqdm(waiting, "Optimising", self.budget, unit="call", initial=spent, disable=not waiting) as bar:
             for _ in bar:
                 proposal = optimizer.proposal()
                 optimizer.tell(proposal.image, self._call(proposal.kind, "", proposal.image))

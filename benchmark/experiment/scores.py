@@ -3,16 +3,14 @@
 import io
 import math
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
-from difflib import get_close_matches
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmark.errors import UsageError
+from benchmark.experiment.name_index import NameIndex
 
 Rows = dict[int, list[str]]  # by line number
 NOT_MEASURED = ("", "nan", "na", "n/a", "#n/a")
@@ -32,7 +30,7 @@ def read_scores(path: Path, names: Sequence[str]) -> np.ndarray:
 
 
 def _read(text: str, names: Sequence[str]) -> np.ndarray:
-    index = _NameIndex(names)
+    index = NameIndex(names)
     # The separator is the one under which the most rows name an image. A comma loses ties: it may be a decimal one.
     tables = {separator: _parse(text, separator) for separator in ";\t,"}
     separator = max(tables, key=lambda each: sum(index.names_any(row) for row in tables[each].values() if len(row) > 1))
@@ -73,7 +71,7 @@ def _parse(text: str, separator: str) -> Rows:
     return {line + 1: row for line, row in zip(table.index, table.to_numpy().tolist(), strict=True)}
 
 
-def _name_and_value(rows: Rows, index: "_NameIndex") -> dict[int, tuple[str, str]]:
+def _name_and_value(rows: Rows, index: NameIndex) -> dict[int, tuple[str, str]]:
     """Leaves out the header and any titles: the leading rows that hold neither an image's name nor a number."""
     lines, header = list(rows), []
     while lines and not index.names_any(rows[lines[0]]) and not any(map(NUMBER.fullmatch, rows[lines[0]])):
@@ -121,50 +119,3 @@ def _check_decimal_mark(cells: dict[int, str], separator: str) -> None:
             f"line {unusual[0]}: '{numbers[unusual[0]]}' could be a decimal or thousands. "
             "Save the file with commas between columns, decimal points and no thousands separators."
         )
-
-
-class _NameIndex:
-    """Finds an image by its path or the end of it, with or without the suffix, in any letter case or Unicode form."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._exact = {name: row for row, name in enumerate(names)}
-        self._rows: dict[str, set[int]] = defaultdict(set)
-        for row, name in enumerate(names):
-            parts = PurePosixPath(_fold(name)).parts
-            for tail in (PurePosixPath(*parts[start:]) for start in range(len(parts))):
-                self._rows[str(tail)].add(row)
-                self._rows[str(tail.with_suffix(""))].add(row)
-
-    def names_any(self, cells: Sequence[str]) -> bool:
-        return any(map(self._matches, cells))
-
-    def find(self, name: str, line: int) -> int:
-        rows = self._matches(name)
-        if len(rows) > 1:
-            raise UsageError(
-                f"line {line}: '{name}' could be {self._names[rows[0]]} or {self._names[rows[1]]}. Give its whole path."
-            )
-        if not rows:
-            nearest = get_close_matches(name, self._names, n=1) or self._names[:1]
-            raise UsageError(
-                f"line {line}: there is no image '{name}'. Correct it (one is '{nearest[0]}'), or remove the row."
-            )
-        return rows[0]
-
-    def _matches(self, name: str) -> list[int]:
-        if name in self._exact:
-            return [self._exact[name]]
-        # A longer path, such as photos/cat.png for the folder photos, is matched by its longest known end.
-        parts = _fold(name).split("/")
-        tails = ("/".join(parts[start:]) for start in range(len(parts)))
-        tail = next((tail for tail in tails if tail in self._rows), "")
-        return sorted(
-            row
-            for row in self._rows.get(tail, ())
-            if tail == _fold(name) or tail.count("/") == self._names[row].count("/")
-        )
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from benchmark.errors import UsageError
 from benchmark.files import write_archive
-from benchmark.selection import Found, choose, find, siblings, to_results
+from benchmark.frames import to_results
+from benchmark.selection import Found, choose, find, siblings
 from benchmark.store import Plan, write_plan
 from tests.reports.made_up import record, save
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.selection import Found, select, to_results
+from benchmark.frames import to_results
+from benchmark.selection import Found, select
 from benchmark.store import Plan, Record, RunId, write_record
 from reports.results import Results
 
