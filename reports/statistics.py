@@ -42,7 +42,7 @@ class Interval:
         """To two digits of the half width, unless that is mere rounding noise beside the mean."""
         scale = max(self.half_width, abs(self.mean) / 1000)
         decimals = max(1 - math.floor(math.log10(scale)), 0) if 0 < scale < math.inf else 0
-        return f"{number:.{decimals}f}" if decimals <= 5 else f"{round(number, decimals):g}"
+        return f"{number:z.{decimals}f}" if decimals <= 5 else f"{round(number, decimals):zg}"
 
 
 def split_means(scores: pd.Series) -> pd.Series:
