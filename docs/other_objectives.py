@@ -1,4 +1,4 @@
-"""A plug-in with three objectives that are not a Euclidean distance between pixels. See invariant.md."""
+"""A plug-in with three objectives that are not a Euclidean distance between pixels. See results.md."""
 
 from dataclasses import replace
 
