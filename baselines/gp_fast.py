@@ -44,17 +44,21 @@ class FastGP(GP):
 
     def posterior(self, points: Tensor) -> tuple[Tensor, Tensor]:
         alpha, inverse = (torch.from_numpy(array).to(points.device) for array in (self._alpha, self._inverse))
-        means, variances = [], []
-        for cross in self._cross_covariances(points):
-            means.append(cross @ alpha)
+        # Filled in place: small results kept between the blocks would fragment the heap.
+        means, norms = alpha.new_empty(len(points)), alpha.new_empty(len(points))
+        for rows, cross in self._cross_covariances(points):
+            means[rows] = cross @ alpha
             # torch has no triangular product, which on a CPU halves the work.
             half = cross @ inverse.T if cross.is_cuda else torch.from_numpy(self._whiten(cross.numpy()))
-            variances.append(torch.linalg.vector_norm(half, dim=1))
-        return self.constant + torch.cat(means), (1 - torch.cat(variances).square()).clamp_min(0)
+            norms[rows] = torch.linalg.vector_norm(half, dim=1)
+        return self.constant + means, (1 - norms.square()).clamp_min(0)
 
     def mean(self, points: Tensor) -> Tensor:
         alpha = torch.from_numpy(self._alpha).to(points.device)
-        return self.constant + torch.cat([cross @ alpha for cross in self._cross_covariances(points)])
+        means = alpha.new_empty(len(points))
+        for rows, cross in self._cross_covariances(points):
+            means[rows] = cross @ alpha
+        return self.constant + means
 
     def log_ei(self, points: np.ndarray) -> np.ndarray:
         """(m, d) -> (m,)"""
@@ -97,15 +101,17 @@ class FastGP(GP):
         self._alpha = (self._inverse @ (targets - self.constant)) @ self._inverse
         self._best = targets.max()
 
-    def _cross_covariances(self, points: Tensor) -> Iterator[Tensor]:
-        """k(points, data) in blocks of rows, `(rows, n)` each: cache-sized on a CPU, and of bounded size anywhere."""
+    def _cross_covariances(self, points: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        """Rows of `points` with their k(points, data), `(rows, n)`: cache-sized on a CPU, and bounded anywhere."""
         training, lengthscales = (torch.from_numpy(a).to(points.device) for a in (self._scaled, self._lengthscales))
         # Two more columns make one product give the whole exponent; in base 2, which torch computes faster.
         right = _with_norm(training, 1).T * math.log2(math.e)
+        first = 0
         for block in points.split(BLOCK_POINTS):
             left = _with_norm((block.double() - 0.5) / lengthscales, 0)
             for rows in left.split(CHUNK_ENTRIES[points.device.type] // len(training) + 1):
-                yield (rows @ right).exp2_()
+                yield slice(first, first + len(rows)), (rows @ right).exp2_()
+                first += len(rows)
 
     def _whiten(self, cross: np.ndarray) -> np.ndarray:
         """L^-1 k for each row k of `cross` (m, n), which is overwritten."""

@@ -60,4 +60,9 @@ class AugmentationPool:
 
     def encode(self, vae: VAE) -> Tensor:
         """(len(self), latent_dim)"""
-        return torch.cat([vae.encode(batch) for batch in self.batches()])
+        # Small results kept between the batches would fragment the heap, until it was as large as all the images.
+        latents, first = self.parents.new_empty(len(self), vae.latent_dim), 0
+        for batch in self.batches():
+            latents[first : first + len(batch)] = vae.encode(batch)
+            first += len(batch)
+        return latents

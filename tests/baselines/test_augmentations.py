@@ -7,7 +7,8 @@ from scipy import ndimage
 
 from baselines import AUGMENTATIONS, MethodSettings
 from baselines.augmentations import blur, chosen_kinds, rotate, shift
-from baselines.pool import AugmentationPool
+from baselines.pool import BATCH_VALUES, AugmentationPool
+from baselines.vae import VAE
 from tests.support import random_images
 
 
@@ -45,6 +46,14 @@ def test_picked_entries_are_the_streamed_ones(device, height, width, seed):
     assert len(everything) == len(pool)
     assert 0 <= everything.min() <= everything.max() <= 1
     torch.testing.assert_close(pool.images(picks), everything[picks], rtol=0, atol=1e-3)
+
+
+def test_the_pool_is_encoded_in_order_across_uneven_batches(device, monkeypatch):
+    pool = AugmentationPool(random_images(3).to(device), AUGMENTATIONS)
+    monkeypatch.setitem(BATCH_VALUES, device.type, 5 * pool.parents.numel())
+    vae = VAE((1, 8, 8), 4, device)
+    assert [len(batch) for batch in pool.batches()] == [15] * 9 + [12]
+    torch.testing.assert_close(pool.encode(vae), vae.encode(pool.images(np.arange(len(pool)))), rtol=0, atol=1e-4)
 
 
 def test_shares():
